@@ -1,0 +1,3 @@
+"""Clusterwise regression for statsmodels."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Memory limits, workers and progress bars."""
