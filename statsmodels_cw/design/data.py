@@ -1,6 +1,6 @@
 """What the design layer hands on: checked numbers, with their names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -21,8 +21,11 @@ class NewRows:
 class Encoder(Protocol):
     """Turns new rows into the training columns. Picklable; holds no full data."""
 
-    def encode(self, new: Any, groups: Any = None) -> NewRows:
-        """Encode `new`; `groups` overrides the group column, if there is one."""
+    def encode(self, new: Any, groups: Any = None, concomitant: Any = None) -> NewRows:
+        """Encode `new`; `groups` overrides the group column, if there is one.
+
+        `concomitant` is for a model whose concomitant variables came as an array.
+        """
 
 
 @dataclass(frozen=True)
@@ -47,3 +50,8 @@ class Data:
     group_names: pd.Index | None = None
     concomitant: np.ndarray | None = None  # (n, c), a constant first
     concomitant_names: list[str] | None = None
+    constant_added: bool = False  # the intercept is there without being asked for
+    term_factors: dict[str, frozenset[str]] = field(default_factory=dict)
+    qualitative_terms: frozenset[str] = frozenset()  # those with a qualitative factor
+    # These rows of the formula's variables that are not columns of `frame`.
+    outside: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,96 @@
+"""The last checks and the fields that formulas and arrays fill alike."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..runtime.memory import require_memory
+from .columns import Columns
+from .concomitant import Concomitant, concomitant_names
+from .data import Data
+from .encoder import RowEncoder
+from .learning import Learner
+from .matrix import Recipe
+from .rows import Rows
+from .sample import Sample
+from .table import Table
+from .values import plain_labels
+
+_COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
+_LONG_COLUMN = 10_000  # rows from which sharing a column is cheaper than copying it
+
+
+def assemble(
+    sample: Sample,
+    predictors: Recipe | Columns,
+    concomitant: Concomitant,
+    learner: Learner | None,
+    groups: Any,
+    **fields: Any,
+) -> Data:
+    """Complete `fields`, which hold the matrices and their names, into `Data`."""
+    if not predictors.column_names:
+        raise ValueError("The model has no predictors and no intercept. Add a term.")
+    weights = sample.weights()
+    _require_variation(fields["y"], fields["response_names"], weights)
+    codes, group_names = sample.groups()
+    source, z = concomitant.learn(learner)
+    return Data(
+        column_names=list(predictors.column_names),
+        encoder=RowEncoder(
+            predictors,
+            source,
+            groups if isinstance(groups, str) else None,
+            None if group_names is None else plain_labels(group_names),
+        ),
+        positions=sample.rows.positions,
+        n_given=sample.rows.n_given,
+        n_dropped=sample.n_dropped,
+        index=sample.rows.index,
+        weights=weights,
+        groups=codes,
+        group_names=group_names,
+        concomitant=z,
+        concomitant_names=None if source is None else concomitant_names(source),
+        **fields,
+    )
+
+
+def snapshot(table: Table, rows: Rows, x: np.ndarray, names: list[str]) -> pd.DataFrame:
+    """Keep `rows` of the user's frame, whose columns `names` are those of `x`."""
+    frame = table.frame
+    if rows.whole and _COPY_ON_WRITE:
+        return frame.copy(deep=False)
+    shared = {}
+    if len(rows) >= _LONG_COLUMN:
+        dtypes = frame.dtypes.tolist()
+        for name, values in zip(names, x.T, strict=True):
+            if name in table.places and dtypes[table.places[name]] == np.float64:
+                shared[table.places[name]] = values
+    size = 8 * len(rows) * (frame.shape[1] - len(shared))
+    require_memory(size, "A copy of the data", "Pass only the columns that are used.")
+    if not shared:
+        return frame.copy() if rows.whole else frame.take(rows.positions)
+    columns = {
+        place: shared[place]
+        if place in shared
+        else frame.iloc[:, place].array.take(rows.positions)
+        for place in range(frame.shape[1])
+    }
+    kept = pd.DataFrame(columns, index=rows.index, copy=False)
+    kept.columns = frame.columns
+    return kept
+
+
+def _require_variation(
+    y: np.ndarray, names: list[str], weights: np.ndarray | None
+) -> None:
+    counted = y if weights is None else y[weights > 0]
+    for name, values in zip(names, counted.T, strict=True):
+        if values.min() == values.max():
+            raise ValueError(
+                f"The response {name!r} is constant ({values[0]:g} in all "
+                f"{len(values):,} rows used), so there is nothing to explain. Check "
+                "the column and the rows selected."
+            )

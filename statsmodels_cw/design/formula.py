@@ -1,0 +1,130 @@
+"""Training data from a formula."""
+
+from typing import Any
+
+import numpy as np
+from patsy import EvalEnvironment
+
+from .assembly import assemble, snapshot
+from .columns import find_constant
+from .concomitant import Concomitant
+from .data import Data
+from .learning import Learner
+from .matrix import Recipe
+from .rows import Rows
+from .sample import Sample
+from .scope import Scope
+from .syntax import Symbol, Terms, expand, parse
+from .table import as_table
+from .values import is_numeric, refuse_numbers_as_text
+
+
+def from_formula(
+    formula: str,
+    data: Any,
+    *,
+    env: EvalEnvironment,
+    subset: Any = None,
+    missing: str = "drop",
+    weights: Any = None,
+    groups: Any = None,
+    concomitant: Any = None,
+    ensure_constant: bool = False,
+) -> Data:
+    """Build checked training data from a formula.
+
+    Parameters
+    ----------
+    formula : str
+        A patsy formula. ``.`` is every column but the responses and those named
+        as `weights` or `groups`; backticks quote an awkward name.
+    data : DataFrame or dict
+        The variables. It is never changed.
+    env : patsy.EvalEnvironment
+        Where other names are found; see `capture_environment`.
+    subset : array_like, optional
+        A mask, or labels of the index.
+    missing : {"drop", "raise"}
+        What to do with a row that lacks a value.
+    weights, groups : str or array_like, optional
+        A column name, or a value for each row.
+    concomitant : str or array_like, optional
+        A one-sided formula, or a matrix with a row for each row.
+    ensure_constant : bool
+        Whether to add an intercept if no column is constant.
+
+    Returns
+    -------
+    Data
+    """
+    left, right = parse(formula)
+    table = as_table(data)
+    scope = Scope(table, env)
+    responses = expand(left, table.names, [], intercept=False) if left else []
+    if not responses:
+        raise ValueError(f"The formula {formula!r} has no response. Write 'y ~ x'.")
+    taken = {name for name in (weights, groups) if isinstance(name, str)}
+    for symbol in (symbol for term in responses for symbol in term):
+        taken.update(scope.compile(symbol).inputs if symbol.code else [symbol.name])
+    dot = [name for name in table.names if name not in taken]
+    terms = expand(right, table.names, dot, intercept=True)
+
+    rows = Rows.every(len(table.frame), table.frame.index).select(subset)
+    sample = Sample(rows, table, missing, weights, groups)
+    membership = Concomitant(concomitant, sample, table, dot)
+    learner = Learner([responses, terms, membership.terms], scope, sample)
+    response = _response(responses, learner)
+    recipe = learner.recipe(terms)
+    x = learner.build(recipe)
+    constant = find_constant(x.T)
+    added = ensure_constant and constant is None
+    if added:
+        del x  # so that two matrices never exist at once
+        recipe.add_intercept()
+        x, constant = learner.build(recipe), 0
+
+    qualitative = {s for s, f in recipe.factors.items() if f.levels is not None}
+    plain = [n if recipe.terms.get(n) == (Symbol(n),) else "" for n in recipe.column_names]
+    return assemble(
+        sample,
+        recipe,
+        membership,
+        learner,
+        groups,
+        y=learner.build(response),
+        x=x,
+        response_names=response.column_names,
+        terms=dict(recipe.slices),
+        constant=constant,
+        constant_added=added,
+        frame=snapshot(table, sample.rows, x, plain),
+        formula=formula,
+        term_factors={
+            name: frozenset([symbol.name for symbol in term])
+            for name, term in recipe.terms.items()
+        },
+        qualitative_terms=frozenset(
+            name for name, term in recipe.terms.items() if not qualitative.isdisjoint(term)
+        ),
+        outside={name: _own(name, learner, recipe, x) for name in learner.outside},
+    )
+
+
+def _response(terms: Terms, learner: Learner) -> Recipe:
+    for symbol in (symbol for term in terms for symbol in term):
+        outcome = learner.outcome(symbol)
+        if outcome.declared_qualitative or not is_numeric(outcome.values):
+            refuse_numbers_as_text(outcome.values, symbol.name)
+            raise ValueError(
+                f"The response {symbol.name!r} is text or qualitative (such as "
+                f"{str(outcome.values[0])!r}), but regression needs numbers. Choose a "
+                "numeric response, or convert this one."
+            )
+    return learner.recipe(terms)
+
+
+def _own(name: str, learner: Learner, recipe: Recipe, x: np.ndarray) -> Any:
+    """Keep a variable that is not in the frame, without copying a matrix again."""
+    if learner.values[name].ndim == 2 and recipe.terms.get(name) == (Symbol(name),):
+        return x[:, recipe.slices[name]]
+    return learner.kept(name).copy()

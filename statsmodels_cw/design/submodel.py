@@ -1,0 +1,143 @@
+"""Hand some of a formula's terms to one of statsmodels' own models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import patsy
+from patsy.builtins import C
+
+from .data import Data
+from .expression import Outcome
+from .factor import Factor
+from .matrix import Recipe
+from .messages import listing
+from .syntax import Symbol, patsy_code
+from .table import Table, as_new_table
+from .variable import Variable, read_new
+
+
+@dataclass(frozen=True)
+class Subformula:
+    """A smaller model on the same rows.
+
+    Attributes
+    ----------
+    formula : str
+        The model, as patsy would read it.
+    endog, exog : Series, DataFrame
+        Its response and its columns, under their plain names.
+    design_info : patsy.DesignInfo
+        What statsmodels needs in order to predict from a new frame.
+    frame : DataFrame
+        The rows used.
+    """
+
+    formula: str
+    endog: pd.Series
+    exog: pd.DataFrame
+    design_info: patsy.DesignInfo
+    frame: pd.DataFrame
+
+    def model(self, model_class: Any, **options: Any) -> Any:
+        """Build a statsmodels model, such as ``OLS``, as its ``from_formula`` would."""
+        from statsmodels import __version__
+
+        key = "design_info" if __version__.startswith("0.14.") else "model_spec"
+        options |= {"formula": self.formula, key: self.design_info}
+        model = model_class(self.endog, self.exog, **options)
+        model.formula, model.data.frame = self.formula, self.frame
+        return model
+
+
+def subformula(data: Data, terms: Sequence[str], env: Any = None) -> Subformula:
+    """Keep some terms of a formula, on the same rows.
+
+    ``subformula(data, ["x1", "C(g)"]).model(OLS).fit()`` gives ordinary statsmodels
+    results, which predict from a new frame. Qualitative terms are coded afresh, as
+    patsy would code the smaller formula.
+
+    Parameters
+    ----------
+    data : Data
+        From `from_formula`, with one response.
+    terms : sequence of str
+        Keys of ``data.terms``. The intercept, if there is one, is always kept.
+    env : optional
+        Ignored: `data` holds all that the formula took from the caller.
+
+    Returns
+    -------
+    Subformula
+    """
+    recipe = getattr(data.encoder, "predictors", None)
+    if not isinstance(recipe, Recipe) or data.frame is None or data.y.shape[1] != 1:
+        raise ValueError("Choosing among terms needs a formula with one response.")
+    if unknown := [name for name in terms if name not in recipe.terms]:
+        raise ValueError(
+            f"The model has no term {listing(unknown)}. It has {listing(recipe.terms)}."
+        )
+    intercept = [()] if () in recipe.terms.values() else []
+    chosen = list(dict.fromkeys([*intercept, *(recipe.terms[name] for name in terms)]))
+    table = Table(data.frame, data.outside)
+    variables = {variable.name: variable for variable in recipe.variables}
+    bridges = {
+        symbol: _Bridge(recipe.factors[symbol], variables, table)
+        for symbol in dict.fromkeys(symbol for term in chosen for symbol in term)
+    }
+    termlist = [patsy.Term([bridges[symbol] for symbol in term]) for term in chosen]
+    (info,) = patsy.design_matrix_builders(
+        [termlist], lambda: iter([table]), patsy.EvalEnvironment([])
+    )
+    matrix = np.ones((len(data.y), len(info.column_names)))
+    if bridges:
+        matrix = np.asarray(patsy.build_design_matrices([info], table)[0])
+    (name,) = data.response_names
+    response = patsy_code(Symbol(name)) if name in table.names else name
+    right = [":".join(map(patsy_code, term)) for term in chosen if term]
+    right = (right or ["1"]) if intercept else ["0", *right]
+    return Subformula(
+        f"{response} ~ {' + '.join(right)}",
+        pd.Series(data.y[:, 0], data.index, name=name, copy=True),
+        pd.DataFrame(matrix, data.index, info.column_names),
+        info,
+        data.frame,
+    )
+
+
+class _Bridge:
+    """A learnt factor behind patsy's factor protocol."""
+
+    origin = None
+
+    def __init__(
+        self, factor: Factor, variables: dict[str, Variable], training: Table
+    ) -> None:
+        self.factor, self.training = factor, training
+        names = factor.expression.inputs if factor.expression else [factor.name]
+        self.variables = [variables[name] for name in names]
+        found = training.read(names)
+        inputs = [found[name] for name in names]
+        replay = factor.expression.replay if factor.expression else None
+        outcome = replay(inputs) if replay else Outcome(inputs[0])
+        self.coded, self.contrast = factor.coded(outcome.values), outcome.contrast
+
+    def name(self) -> str:
+        return self.factor.name
+
+    def memorize_passes_needed(self, state: Any, env: Any) -> int:
+        return 0
+
+    def eval(self, state: Any, data: Any) -> Any:
+        coded, levels = self.coded, self.factor.levels
+        if data is not self.training:
+            wanted = {variable.name for variable in self.variables}
+            matrices = {variable.name for variable in self.variables if variable.shape}
+            table = as_new_table(data, wanted, matrices)
+            coded = self.factor.encode(read_new(self.variables, table))
+        if levels is None:
+            return coded.astype(float)
+        labels = np.fromiter([*levels, None], dtype=object)
+        return C(labels[coded], self.contrast, levels)
