@@ -17,7 +17,8 @@ def load_cigarettes() -> pd.DataFrame:
     Notes
     -----
     The figures are those of Ricco Rakotomalala's course on multiple linear
-    regression (Université Lumière Lyon 2).
+    regression (Université Lumière Lyon 2). They come from the US Federal Trade
+    Commission, by way of McIntyre (1994).
 
     Examples
     --------

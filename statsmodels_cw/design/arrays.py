@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
+from patsy import EvalEnvironment
 
 from .assembly import assemble, snapshot
 from .columns import Numbers, learn_columns
@@ -29,6 +30,7 @@ def from_arrays(
     groups: Any = None,
     concomitant: Any = None,
     ensure_constant: bool = False,
+    env: EvalEnvironment | None = None,
 ) -> Data:
     """Build checked training data from responses and predictors.
 
@@ -46,13 +48,17 @@ def from_arrays(
         A one-sided formula on the columns of `exog`, or a matrix.
     ensure_constant : bool
         Whether to put a ``const`` column first if no column is constant.
+    env : patsy.EvalEnvironment, optional
+        Where a `concomitant` formula finds the caller's functions.
 
     Returns
     -------
     Data
     """
     if isinstance(endog, str):
-        raise TypeError(f"endog is the text {endog!r}. For a formula, use from_formula.")
+        raise TypeError(
+            f"endog is the text {endog!r}. For a formula, use from_formula."
+        )
     if isinstance(exog, pd.Series) and exog.name is not None:
         exog = exog.to_frame()
     labelled = isinstance(exog, pd.DataFrame | Mapping) or hasattr(exog, "to_pandas")
@@ -83,7 +89,7 @@ def from_arrays(
     sample.drop_incomplete(responses.variables() | predictors.variables())
     learner = None
     if table and membership.terms:
-        scope = Scope(table, capture_environment({}))
+        scope = Scope(table, capture_environment(env or {}))
         learner = Learner([membership.terms], scope, sample)
     y = responses.copy(sample.rows)
     refuse_infinite(y, response_names)

@@ -70,16 +70,16 @@ def snapshot(table: Table, rows: Rows, x: np.ndarray, names: list[str]) -> pd.Da
                 shared[table.places[name]] = values
     size = 8 * len(rows) * (frame.shape[1] - len(shared))
     require_memory(size, "A copy of the data", "Pass only the columns that are used.")
-    if not shared:
-        return frame.copy() if rows.whole else frame.take(rows.positions)
-    columns = {
-        place: shared[place]
-        if place in shared
-        else frame.iloc[:, place].array.take(rows.positions)
-        for place in range(frame.shape[1])
-    }
-    kept = pd.DataFrame(columns, index=rows.index, copy=False)
-    kept.columns = frame.columns
+    if shared:
+        rest = [place for place in range(frame.shape[1]) if place not in shared]
+        copied = frame.iloc[:, rest].take(rows.positions).reset_index(drop=True)
+        others = dict(zip(rest, (values for _, values in copied.items()), strict=True))
+        columns = dict(sorted((shared | others).items()))
+        kept = pd.DataFrame(columns, copy=False)
+        kept.index = rows.index
+    else:
+        kept = frame.copy() if rows.whole else frame.take(rows.positions)
+    kept.columns = frame.columns.copy()
     return kept
 
 

@@ -51,7 +51,8 @@ def _numeric_part(symbol: Symbol, factor: Factor) -> Part:
 def _ask_patsy(
     terms: Terms, factors: Mapping[Symbol, Factor], contrasts: Mapping[Symbol, Any]
 ) -> dict[tuple[Symbol, ...], list[list[Part]]]:
-    stand_ins, lookups = {}, {}
+    stand_ins: dict[str, Any] = {}
+    lookups: dict[Symbol, Any] = {}
     for symbol in dict.fromkeys(symbol for term in terms for symbol in term):
         key, levels = f"f{len(lookups)}", factors[symbol].levels
         lookups[symbol] = patsy.LookupFactor(key)

@@ -78,7 +78,8 @@ def find_constant(columns: Any, rows: Rows | None = None) -> int | None:
     for place, values in enumerate(columns):
         value = values[first]
         if value == values[last] != 0:
-            if ((values if rows is None else rows.take(values)) == value).all():
+            used = values if rows is None else rows.take(values)
+            if (used == value).all():
                 return place
     return None
 

@@ -35,7 +35,9 @@ class Concomitant:
         elif given is not None:
             numbers = Numbers(sample.rows.pair(given, "concomitant"), "concomitant")
             self.names = numbers.names
-            sample.beside["concomitant"] = numbers.copy(Rows.every(numbers.n_rows, None))
+            sample.beside["concomitant"] = numbers.copy(
+                Rows.every(numbers.n_rows, None)
+            )
 
     def learn(
         self, learner: Learner | None
@@ -88,7 +90,9 @@ def encode_concomitant(
         )
     matrix, complete = source.encode(table or given, "concomitant")
     if len(matrix) != len(rows):
-        raise ValueError(f"concomitant has {len(matrix)} rows for {len(rows)} new ones.")
+        raise ValueError(
+            f"concomitant has {len(matrix)} rows for {len(rows)} new ones."
+        )
     return _constant_first(source, matrix), complete
 
 

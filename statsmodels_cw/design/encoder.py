@@ -54,7 +54,9 @@ class RowEncoder:
             return names + [variable.name for variable in self.concomitant.variables]
         return names + (self.concomitant.column_names if self.concomitant else [])
 
-    def _groups(self, groups: Any, table: Table | None, rows: Rows) -> np.ndarray | None:
+    def _groups(
+        self, groups: Any, table: Table | None, rows: Rows
+    ) -> np.ndarray | None:
         if self.group_labels is None:
             if groups is not None:
                 raise ValueError("The model was built without groups. Leave them out.")

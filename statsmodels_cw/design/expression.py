@@ -8,7 +8,7 @@ import pandas as pd
 from patsy import EvalEnvironment, EvalFactor, PatsyError
 
 from .captured import Captured
-from .probe import agree, telling_rows
+from .probe import agree, portable, telling_rows
 from .values import Values, refuse_infinite, refuse_numbers_as_text, tidy
 from .variable import Variable
 
@@ -49,8 +49,8 @@ class Expression:
             self.blame_text(inputs)  # I(2 * x) repeats text without complaint
         if inputs and len(outcome.values) == len(inputs[0]):
             rows = telling_rows([*inputs, outcome.values])
-            self.probe = [np.asarray(values[rows]) for values in inputs]
-            self.expected = np.asarray(outcome.values[rows])
+            self.probe = [portable(values[rows]) for values in inputs]
+            self.expected = portable(outcome.values[rows])
         return outcome
 
     def replay(self, inputs: list[Values]) -> Outcome:
@@ -155,4 +155,6 @@ class _Program:
                 f"{''.join(ranges)}, where some values lie. Fit with a wider "
                 "lower_bound= and upper_bound=, or with cr(), which extrapolates."
             )
-        return ValueError(f"{name!r} cannot be computed: {type(cause).__name__}: {cause}")
+        return ValueError(
+            f"{name!r} cannot be computed: {type(cause).__name__}: {cause}"
+        )

@@ -19,6 +19,8 @@ from .values import (
 )
 from .variable import level_codes
 
+_IDENTIFIER_SHARE = 0.75  # levels for each row; a panel of two periods has 0.5
+
 
 class Factor(NamedTuple):
     """A variable or an expression, numeric or qualitative."""
@@ -43,6 +45,7 @@ class Factor(NamedTuple):
         for values in () if self.expression.reads_missing else inputs:
             if (absent := missing_rows(values)) is not None:
                 usable &= ~absent
+        coded: np.ndarray
         if self.levels is None:
             coded = np.full((len(usable), self.width), np.nan)
         else:
@@ -56,26 +59,28 @@ class Factor(NamedTuple):
 def learn_factor(name: str, expression: Expression | None, outcome: Outcome) -> Factor:
     """Define a factor from its training values, none of which is missing."""
     values = outcome.values
+    written = name if expression or name.isidentifier() else f"`{name}`"
     if not outcome.declared_qualitative:
         if values.ndim == 2:
             return Factor(name, expression, as_numbers(values, name).shape[1])
         if is_numeric(values):
             return Factor(name, expression)
-        written = name if expression or name.isidentifier() else f"`{name}`"
         if values.dtype.kind in "mMc":
             raise ValueError(
                 f"{name!r} holds {values.dtype} values. Convert them to real numbers, "
                 f"or write C({written}) if it is qualitative."
             )
-        refuse_numbers_as_text(values, name, f"; write C({written}) if it is qualitative")
+        refuse_numbers_as_text(
+            values, name, f"; write C({written}) if it is qualitative"
+        )
     if outcome.levels is not None:
         return Factor(name, expression, levels=plain_labels(list(outcome.levels)))
     levels = _levels(values, name)
-    if len(levels) > max(5, 0.75 * len(values)):
+    if len(levels) > max(5, _IDENTIFIER_SHARE * len(values)):
         raise ValueError(
             f"{name!r} has {len(levels):,} levels in {len(values):,} rows (such as "
             f"{levels[0]!r}), so it identifies rows and cannot predict them. Leave it "
-            "out of the formula, as in 'y ~ . - id', or make it the index."
+            f"out of the formula (with a dot, '. - {written}'), or make it the index."
         )
     return Factor(name, expression, levels=levels)
 

@@ -21,23 +21,27 @@ def fingerprint(value: Any, attributes: Collection[str]) -> str:
     Installed libraries count by name, so that an upgrade does not void a model.
     """
     digest = hashlib.sha256()
-    for piece in _pieces(value, sorted(attributes), ()):
+    for piece in _pieces(value, sorted(attributes), {}):
         digest.update(piece if isinstance(piece, bytes) else piece.encode() + b"\0")
     return digest.hexdigest()
 
 
-def _pieces(value: Any, names: list[str], path: tuple[int, ...]) -> Iterator[Any]:
+def _pieces(value: Any, names: list[str], seen: dict[int, Any]) -> Iterator[Any]:
     if isinstance(value, _SCALARS):
         yield ascii(value.item() if isinstance(value, np.generic) else value)
     elif isinstance(value, np.ndarray) and value.dtype != object:
         yield from (f"{value.dtype}{value.shape}", value.tobytes())
-    elif id(value) not in path:
+    elif id(value) not in seen:
+        seen[id(value)] = value
         if isinstance(value, FunctionType):
             names = sorted({*names, *_names_read(value.__code__)})
         yield "("
         for part in _parts(value, names):
-            yield from _pieces(part, names, (*path, id(value)))
+            yield from _pieces(part, names, seen)
         yield ")"
+        # Which tuples Python shares varies, and each reader sees a module differently.
+        if isinstance(value, ModuleType) or not hasattr(value, "__dict__"):
+            del seen[id(value)]
 
 
 def _parts(value: Any, names: list[str]) -> list[Any]:
@@ -67,7 +71,7 @@ def _parts(value: Any, names: list[str]) -> list[Any]:
         return [vars(value)[name] for name in names if name in vars(value)]
     if isinstance(value, type):
         return _class_parts(value)
-    if isinstance(value, np.ufunc) or isinstance(value, logging.Logger):
+    if isinstance(value, np.ufunc | logging.Logger):  # a logger changes as it runs
         return [getattr(value, "__name__", "")]
     if isinstance(value, np.vectorize):  # it fills a cache as it runs
         return [value.pyfunc]

@@ -84,7 +84,9 @@ def from_formula(
         x, constant = learner.build(recipe), 0
 
     qualitative = {s for s, f in recipe.factors.items() if f.levels is not None}
-    plain = [n if recipe.terms.get(n) == (Symbol(n),) else "" for n in recipe.column_names]
+    plain = [
+        n if recipe.terms.get(n) == (Symbol(n),) else "" for n in recipe.column_names
+    ]
     return assemble(
         sample,
         recipe,
@@ -104,7 +106,9 @@ def from_formula(
             for name, term in recipe.terms.items()
         },
         qualitative_terms=frozenset(
-            name for name, term in recipe.terms.items() if not qualitative.isdisjoint(term)
+            name
+            for name, term in recipe.terms.items()
+            if not qualitative.isdisjoint(term)
         ),
         outside={name: _own(name, learner, recipe, x) for name in learner.outside},
     )

@@ -1,12 +1,16 @@
 """Evaluate a formula's factors on the training rows."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from .columns import Numbers
 from .expression import Expression, Outcome
 from .factor import Factor, learn_factor
 from .matrix import Recipe
+from .messages import listing
 from .sample import Sample, find_gaps
 from .scope import Scope
 from .syntax import Symbol, Terms
@@ -21,7 +25,8 @@ class Learner:
         self.sample = sample
         symbols = dict.fromkeys(s for side in sides for term in side for s in term)
         self.expressions: dict[Symbol, Expression] = {}
-        required, optional = [], []
+        required: list[str] = []
+        optional: list[str] = []  # read by code that deals with gaps itself
         for symbol in symbols:
             if symbol.code is None:
                 scope.require_variable(symbol.name)
@@ -31,16 +36,10 @@ class Learner:
                 names = optional if expression.reads_missing else required
                 names.extend(expression.inputs)
         sources = scope.table.matrices | scope.arrays
-        columns = [n for n in dict.fromkeys(required + optional) if n not in sources]
-        self.values = scope.table.read(columns)
-        self.outside = [n for n in dict.fromkeys(required + optional) if n in sources]
-        for name in self.outside:
-            values = tidy(sources[name])
-            if values.ndim > 2:
-                raise ValueError(
-                    f"{name!r} has shape {values.shape}. Reshape it to a matrix."
-                )
-            self.values[name] = values if values.ndim == 1 else as_numbers(values, name)
+        used = dict.fromkeys(required + optional)
+        self.outside = [name for name in used if name in sources]
+        self.values = scope.table.read([name for name in used if name not in sources])
+        self.values |= {name: _read(sources[name], name) for name in self.outside}
         self.variables = {
             name: describe(name, values, sources.get(name))
             for name, values in self.values.items()
@@ -48,9 +47,14 @@ class Learner:
         # One gap would otherwise spread to every row through center() or bs().
         sample.drop_incomplete({name: self.values[name] for name in required})
         self.outcomes = self._evaluate()
-        while gaps := find_gaps({s.name: o.values for s, o in self.outcomes.items()}):
-            sample.drop(gaps)
+        if undefined := self._undefined():
+            sample.drop(undefined)
             self.outcomes = self._evaluate()
+            if undefined := self._undefined():
+                raise ValueError(
+                    f"{listing(undefined)} depends on the other rows, and dropping its "
+                    "missing values makes more. Compute the column before fitting."
+                )
 
     def kept(self, name: str) -> Values:
         """Return a variable's values on the rows kept."""
@@ -84,6 +88,9 @@ class Learner:
 
         return recipe.build(coded, len(self.sample.rows))
 
+    def _undefined(self) -> dict[str, np.ndarray]:
+        return find_gaps({s.name: found.values for s, found in self.outcomes.items()})
+
     def _evaluate(self) -> dict[Symbol, Outcome]:
         outcomes = {}
         for symbol, expression in self.expressions.items():
@@ -97,3 +104,13 @@ class Learner:
                     f"{len(self.sample.rows):,} rows. Make it a column of the data."
                 )
         return outcomes
+
+
+def _read(source: Any, name: str) -> Values:
+    """Read a variable that is not a column of the data."""
+    if isinstance(source, pd.DataFrame):
+        return np.column_stack(Numbers(source, name).columns)
+    values = tidy(source)
+    if values.ndim > 2:
+        raise ValueError(f"{name!r} has shape {values.shape}. Reshape it to a matrix.")
+    return values if values.ndim == 1 else as_numbers(values, name)

@@ -76,7 +76,8 @@ class Recipe:
         require_distinct(self.column_names)
         self.terms = {"Intercept": (), **self.terms}
         self.slices = {"Intercept": slice(0, 1)} | {
-            name: slice(run.start + 1, run.stop + 1) for name, run in self.slices.items()
+            name: slice(run.start + 1, run.stop + 1)
+            for name, run in self.slices.items()
         }
 
     def build(self, coded: Callable[[Symbol], np.ndarray], n_rows: int) -> np.ndarray:
@@ -109,7 +110,10 @@ def _column_names(parts: list[Part]) -> list[str]:
     if len(parts) == 1 and parts[0].suffixes is None:
         return [parts[0].symbol.name]
     pieces = [
-        [part.symbol.name + s for s in ([""] if part.suffixes is None else part.suffixes)]
+        [
+            part.symbol.name + s
+            for s in ([""] if part.suffixes is None else part.suffixes)
+        ]
         for part in parts
     ]
     # As in patsy, the first factor varies fastest.

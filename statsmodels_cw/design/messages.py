@@ -15,9 +15,8 @@ def listing(items: Collection[Any], limit: int = 12) -> str:
 def unknown_column(name: str, columns: Collection[str]) -> ValueError:
     """Explain that `name` is not among `columns`, with the likely reason."""
     found = f"The columns are {listing(columns)}." if columns else "It has no columns."
-    return ValueError(
-        f"The data has no column {name!r}. {found} {_likely_cause(name, columns)}".strip()
-    )
+    cause = _likely_cause(name, columns)
+    return ValueError(f"The data has no column {name!r}. {found} {cause}".strip())
 
 
 def _likely_cause(name: str, columns: Collection[str]) -> str:
@@ -31,7 +30,7 @@ def _likely_cause(name: str, columns: Collection[str]) -> str:
         column for column in folded if column.startswith(f"{wanted} ")
     ]
     unnamed = sum(column.startswith("Unnamed: ") for column in columns)
-    if wanted not in folded and (len(columns) == 1 or unnamed > 1):
+    if wanted not in folded and (unnamed > 1 or len(columns) - unnamed == 1):
         return (
             "If the data comes from a file, check its separator (sep=) and whether "
             "a title stands above its header (skiprows=)."

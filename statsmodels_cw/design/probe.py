@@ -22,6 +22,17 @@ def telling_rows(variables: list[Values], spread: int = 4) -> np.ndarray:
     return np.array(sorted(rows))
 
 
+def portable(values: Values) -> np.ndarray:
+    """Copy a few values, with Python's objects in place of pandas' own."""
+    array = np.array(values)
+    if array.dtype == object:
+        array[pd.isna(array)] = None
+        for place, value in np.ndenumerate(array):
+            if isinstance(value, pd.Timestamp):
+                array[place] = value.to_pydatetime(warn=False)
+    return array
+
+
 def agree(found: Values, expected: Values) -> bool:
     """Compare two results up to rounding, which may vary with the number of rows."""
     found, expected = tidy(np.asarray(found)), tidy(np.asarray(expected))

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype, is_list_like
 
 from .messages import listing
 from .values import Values, tidy
@@ -18,12 +19,13 @@ class Rows:
     positions: np.ndarray
     index: pd.Index | None  # the labels of these rows
     whole: bool = False  # every row, in order
+    given_index: pd.Index | None = None  # the labels of all the rows, if known
 
     @classmethod
     def every(cls, n_given: int, index: pd.Index | None) -> Self:
         """Take all the rows."""
         labels = None if index is None else index.copy(deep=True)
-        return cls(n_given, np.arange(n_given), labels, whole=True)
+        return cls(n_given, np.arange(n_given), labels, whole=True, given_index=labels)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -31,16 +33,19 @@ class Rows:
     def narrow(self, chosen: np.ndarray) -> "Rows":
         """Keep the rows that a mask or a list of positions picks."""
         index = None if self.index is None else self.index[chosen]
-        return Rows(self.n_given, self.positions[chosen], index)
+        return Rows(
+            self.n_given, self.positions[chosen], index, False, self.given_index
+        )
 
     def select(self, subset: Any) -> "Rows":
         """Apply `subset`, a mask or index labels as for ``DataFrame.loc``."""
         if subset is None:
             return self
-        if pd.api.types.is_list_like(subset):
-            if pd.api.types.infer_dtype(subset, skipna=True) == "boolean":
-                mask = pd.array(self.pair(subset, "subset"), dtype="boolean")
-                return self.narrow(mask.to_numpy(dtype=bool, na_value=False))
+        if callable(subset):
+            raise TypeError("subset must be a mask or labels. Pass subset(data).")
+        if is_list_like(subset) and infer_dtype(subset, skipna=True) == "boolean":
+            mask = pd.array(self.pair(subset, "subset"), dtype="boolean")
+            return self.narrow(mask.to_numpy(dtype=bool, na_value=False))
         try:
             chosen = pd.Series(self.positions, self.index).loc[subset]
         except (KeyError, TypeError, IndexError) as error:
@@ -75,7 +80,8 @@ class Rows:
             return values
         if len(values) == self.n_given and values.index[self.positions].equals(index):
             return values.iloc[self.positions]
-        if not (values.index.is_unique and index.is_unique):
+        given = index if self.given_index is None else self.given_index
+        if not (values.index.is_unique and given.is_unique):
             problem = "labels are repeated"
         elif values.index.nlevels != index.nlevels:
             problem = "the number of levels differs"

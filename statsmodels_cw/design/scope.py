@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
@@ -67,7 +68,13 @@ class Scope:
             ) from None
         attributes = {n.attr for n in ast.walk(tree) if isinstance(n, ast.Attribute)}
         binder = _Binder(self, symbol.name)
-        code = ast.unparse(binder.visit(tree))
+        try:
+            code = ast.unparse(binder.visit(tree))
+        except RecursionError:
+            raise ValueError(
+                f"The term {symbol.name[:40]!r}... is too long to evaluate. Compute "
+                "that column before fitting."
+            ) from None
         captured = [Captured(n, v, attributes) for n, v in binder.objects.items()]
         return Expression(symbol.name, code, list(binder.variables), captured)
 
@@ -118,20 +125,20 @@ class _Binder(ast.NodeTransformer):
             if isinstance(owner, ModuleType) and hasattr(owner, node.attr):
                 self.objects[node.value.id] = owner
                 return node
-        return self.column_of_frame(node, node.attr)
+        return self.visit_Subscript(node)
 
-    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
-        key = node.slice.value if isinstance(node.slice, ast.Constant) else None
-        return self.column_of_frame(node, key)
-
-    def column_of_frame(self, node: ast.Attribute | ast.Subscript, key: Any) -> ast.AST:
-        """Read ``df.x`` as one variable, whatever the rest of ``df`` holds."""
-        owner = getattr(node.value, "id", None)
-        frame = self.scope.namespace.get(owner)
-        if owner not in self.scope.table.names and isinstance(frame, pd.DataFrame):
-            name = ast.unparse(node)
-            if key in frame.columns and self.scope.adopt(name, frame[key]):
-                return self.variable(name)
+    def visit_Subscript(self, node: ast.Attribute | ast.Subscript) -> ast.AST:
+        """Read ``df.x`` or ``df.iloc[:, 1:]`` alone, whatever else ``df`` holds."""
+        scope, name = self.scope, ast.unparse(node)
+        names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+        if names.isdisjoint(scope.table.names) and any(
+            isinstance(scope.namespace.get(owner), pd.DataFrame) for owner in names
+        ):
+            with suppress(AttributeError, LookupError, NameError, TypeError):
+                part = scope.env.eval(name)
+                labelled = isinstance(part, pd.Series | pd.DataFrame)
+                if labelled and scope.adopt(name, part):
+                    return self.variable(name)
         return self.generic_visit(node)
 
     def generic_visit(self, node: ast.AST) -> ast.AST:

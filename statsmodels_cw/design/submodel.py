@@ -14,7 +14,7 @@ from .expression import Outcome
 from .factor import Factor
 from .matrix import Recipe
 from .messages import listing
-from .syntax import Symbol, patsy_code
+from .syntax import expand, parse, patsy_code
 from .table import Table, as_new_table
 from .variable import Variable, read_new
 
@@ -95,7 +95,8 @@ def subformula(data: Data, terms: Sequence[str], env: Any = None) -> Subformula:
     if bridges:
         matrix = np.asarray(patsy.build_design_matrices([info], table)[0])
     (name,) = data.response_names
-    response = patsy_code(Symbol(name)) if name in table.names else name
+    (left,) = expand(parse(data.formula or "")[0], table.names, [], intercept=False)
+    response = ":".join(map(patsy_code, left))
     right = [":".join(map(patsy_code, term)) for term in chosen if term]
     right = (right or ["1"]) if intercept else ["0", *right]
     return Subformula(

@@ -97,7 +97,9 @@ class _Expander(Evaluator):
 
     def factor(self, tree: Any) -> IntermediateExpr:
         code = tree.token.extra
-        symbols = map(Symbol, self.dot) if code == "." else [_symbol(code, self.columns)]
+        symbols = (
+            map(Symbol, self.dot) if code == "." else [_symbol(code, self.columns)]
+        )
         return IntermediateExpr(False, None, False, [Term([s]) for s in symbols])
 
     def total(self, tree: Any) -> IntermediateExpr:

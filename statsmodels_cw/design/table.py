@@ -50,22 +50,25 @@ class Table:
         self.require(names)
         found = {n: tidy(self.matrices[n]) for n in names if n in self.matrices}
         dtypes = self.frame.dtypes.tolist()
-        floats = []
+        alike: dict[np.dtype, list[str]] = {}
         for name in names:
             if name not in found:
-                place = self.places[name]
-                if dtypes[place] == np.float64:
-                    floats.append(name)
+                dtype = dtypes[self.places[name]]
+                if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+                    alike.setdefault(dtype, []).append(name)
                 else:
-                    found[name] = tidy(self.frame.iloc[:, place])
+                    found[name] = tidy(self.frame.iloc[:, self.places[name]])
         # pandas charges by the call, so short columns are fetched many at a time.
-        for run in chunks(len(floats), len(self.frame)) if floats else ():
-            places = [self.places[name] for name in floats[run]]
-            adjacent = places == list(range(places[0], places[-1] + 1))
-            wanted = slice(places[0], places[-1] + 1) if adjacent else places
-            block = self.frame.iloc[:, wanted].to_numpy()
-            found.update(zip(floats[run], block.T, strict=True))
+        for batch in alike.values():
+            for run in chunks(len(batch), len(self.frame)):
+                found.update(zip(batch[run], self._columns(batch[run]), strict=True))
         return found
+
+    def _columns(self, names: list[str]) -> np.ndarray:
+        places = [self.places[name] for name in names]
+        run = range(places[0], places[0] + len(places))
+        wanted = slice(run.start, run.stop) if places == list(run) else places
+        return self.frame.iloc[:, wanted].to_numpy().T
 
 
 def as_table(data: Any) -> Table:

@@ -17,7 +17,8 @@ _WRITTEN_NUMBER = re.compile(
 def tidy(values: Any) -> Values:
     """Bring nullable, Arrow and object columns to their plain NumPy form."""
     if isinstance(values, np.ma.MaskedArray):
-        values = np.where(np.ma.getmaskarray(values), None, values.data)
+        kept = values.astype(float if values.dtype.kind in "fiu" else object)
+        values = np.ma.filled(kept, np.nan)
     dtype = getattr(values, "dtype", None)
     if isinstance(dtype, pd.CategoricalDtype):
         levels = pd.Index(plain_labels(dtype.categories), tupleize_cols=False)
@@ -94,21 +95,23 @@ def as_numbers(values: Values, name: str, cure: str = "") -> np.ndarray:
         return np.where(pd.isna(array), np.nan, array).astype(float)
     refuse_numbers_as_text(present, name)
     example = next((v for v in present[:1000] if isinstance(v, str)), present[0])
-    raise ValueError(
-        f"{name!r} must hold real numbers, but has the value {example!r}. {cure}".strip()
-    )
+    problem = f"{name!r} must hold real numbers, but has the value {example!r}."
+    raise ValueError(f"{problem} {cure}".strip())
 
 
 def refuse_numbers_as_text(values: Values, name: str, alternative: str = "") -> None:
     """Raise if a text column is mostly numbers that pandas could not read."""
     if values.dtype != object:
         return
-    distinct = [str(value) for value in pd.unique(values[~pd.isna(values)])]
+    present = values[~pd.isna(values)]
+    if pd.api.types.infer_dtype(present) != "string":
+        present = np.array([str(value) for value in present], dtype=object)
+    distinct = pd.unique(present)
     sample = distinct[:: len(distinct) // 200 + 1]
     numbers = [text for text in sample if _WRITTEN_NUMBER.fullmatch(text)]
-    if 2 * len(numbers) <= len(sample):
+    if not numbers or 2 * len(numbers) < len(sample):
         return
-    unread = pd.isna(pd.to_numeric(np.array(distinct, dtype=object), errors="coerce"))
+    unread = pd.isna(pd.to_numeric(distinct, errors="coerce"))
     example = distinct[int(unread.argmax())]
     if not unread.any():
         cure = "Convert it with pd.to_numeric"

@@ -29,6 +29,9 @@ class Variable(NamedTuple):
             )
         if self.kind in "fiu":
             return as_numbers(values, self.name)
+        if self.kind == "b" and values.dtype != bool and not self.shape:
+            codes = level_codes(values, [False, True], self.name)
+            return np.array([False, True, None])[codes]
         return values
 
     def for_code(self, values: Values) -> Any:
@@ -38,7 +41,7 @@ class Variable(NamedTuple):
             return pd.Series(pd.Categorical.from_codes(codes, self.categories))
         values = tidy(np.asarray(values))
         if is_numeric(values):  # small integers would overflow when squared
-            whole = self.kind != "f" and values.dtype.kind != "f"
+            whole = self.kind != "f" and _are_integers(values)
             values = values.astype(np.int64 if whole else float)
         elif self.kind in "fiu":
             values = values.astype(float)
@@ -51,12 +54,21 @@ class Variable(NamedTuple):
         return pd.DataFrame(values, columns=self.labels, copy=False)
 
 
+def _are_integers(values: np.ndarray) -> bool:
+    if values.dtype.kind != "f":
+        return True
+    return bool(((np.abs(values) < 2**53) & (values == np.trunc(values))).all())
+
+
 def describe(name: str, values: Values, source: Any = None) -> Variable:
     """Record a training variable, read from `source`."""
     if isinstance(values, pd.Categorical):
         return Variable(name, "O", categories=values.categories.tolist())
     labels = plain_labels(source.columns) if isinstance(source, pd.DataFrame) else None
-    return Variable(name, values.dtype.kind, values.shape[1:], None, labels)
+    kind = values.dtype.kind
+    if kind == "O" and pd.api.types.infer_dtype(values) == "boolean":
+        kind = "b"
+    return Variable(name, kind, values.shape[1:], None, labels)
 
 
 def read_new(variables: Sequence[Variable], table: Table) -> dict[str, Values]:
