@@ -1,0 +1,57 @@
+"""Nearest neighbours in the within-cluster Mahalanobis distance."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..runtime.memory import chunks
+from .discriminant import Linear
+
+MAX_REFERENCE_ROWS = 5_000  # keeps prediction linear in the size of the data
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """The weighted vote of the `k` closest training rows."""
+
+    whitening: np.ndarray
+    points: np.ndarray  # (n, r), whitened
+    votes: np.ndarray  # (n, K)
+    k: int
+
+    @classmethod
+    def fit(
+        cls,
+        pooled: Linear,
+        features: np.ndarray,
+        labels: np.ndarray,
+        weights: np.ndarray,
+        k: int,
+    ) -> Self:
+        """Keep the rows, or an even draw from each cluster of too many."""
+        rows = np.argsort(labels, kind="stable")[
+            :: -(-len(labels) // MAX_REFERENCE_ROWS)
+        ]
+        votes = np.eye(len(pooled.means))[labels[rows]] * weights[rows, None]
+        return cls(pooled.whitening, features[rows] @ pooled.whitening, votes, k)
+
+    def for_each(self, features: np.ndarray, ks: list[int]) -> np.ndarray:
+        """Return probabilities (len(ks), m, K) for several numbers of neighbours."""
+        size = len(self.points)
+        counts = np.minimum(ks, size)
+        most, norms = counts.max(), np.sum(self.points**2, axis=1) / 2
+        totals = np.empty((len(ks), len(features), self.votes.shape[1]))
+        within = (np.arange(most) < counts[:, None]).astype(float)
+        for run in chunks(len(features), size, 2**16):
+            distances = norms - features[run] @ self.whitening @ self.points.T
+            near = np.argpartition(distances, most - 1, axis=1)[:, :most]
+            if len(ks) > 1:
+                order = np.argsort(np.take_along_axis(distances, near, 1), axis=1)
+                near = np.take_along_axis(near, order, 1)
+            totals[:, run] = (within @ self.votes.take(near, axis=0)).swapaxes(0, 1)
+        return totals / totals.sum(axis=2, keepdims=True)
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        """Return each row's probability of each cluster."""
+        return self.for_each(features, [self.k])[0]

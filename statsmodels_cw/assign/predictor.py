@@ -1,0 +1,100 @@
+"""A fit and an assignment rule together: all that predicting needs."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine.method import Fit
+from ..engine.sample import Sample
+from ..engine.scaling import reciprocal
+from ..runtime.memory import chunks
+from .rules import Rule, fit_rule
+
+METHODS = ("weighted", "direct")
+
+
+def check_method(method: str) -> None:
+    """Refuse an unknown way to combine the clusters' predictions."""
+    if method not in METHODS:
+        raise ValueError(f"method={method!r} is unknown. Use 'weighted' or 'direct'.")
+
+
+class Forecast(NamedTuple):
+    """Predictions (m, q), and the parts of their errors' expected size."""
+
+    mean: np.ndarray
+    between: np.ndarray  # from not knowing the cluster
+    within: np.ndarray  # around the cluster's plane, for a row of weight one
+
+    def spread(self, weights: np.ndarray) -> np.ndarray:
+        """Return the errors' expected size, up to a factor, for rows so weighted."""
+        return np.sqrt(self.between + self.within / weights[:, None])
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """Predicts rows from their predictors, and their group if it has been seen."""
+
+    fit: Fit  # without its labels
+    rule: Rule
+    cluster_of_group: np.ndarray | None  # by group code; -1 if unseen
+
+    def probabilities(self, rows: Sample) -> np.ndarray:
+        """Return each row's probability of each cluster; `rows.y` is never read."""
+        count = len(self.fit.clusters)
+        found = np.empty((len(rows.x), count))
+        for run in chunks(len(rows.x), rows.x.shape[1] + count, 2**20):
+            if run.stop:  # classifiers refuse no rows
+                found[run] = self.rule(rows.x[run])
+        if self.cluster_of_group is not None and rows.groups is not None:
+            # The table's last entry, -1, serves every code outside it.
+            known = self.cluster_of_group[
+                np.minimum(rows.groups, len(self.cluster_of_group) - 1)
+            ]
+            found[known >= 0] = np.eye(count)[known[known >= 0]]
+        return found
+
+    def predict(self, rows: Sample, method: str) -> np.ndarray:
+        """Return the predictions, (m, q)."""
+        return combine(self.probabilities(rows), self.fit.predictions(rows.x), method)
+
+    def forecast(self, rows: Sample, method: str) -> Forecast:
+        """Return the predictions, with how uncertain each looks."""
+        found, values = self.probabilities(rows), self.fit.predictions(rows.x)
+        mean = combine(found, values, method)
+        between = np.einsum("mk,mkq->mq", found, (values - mean[:, None]) ** 2)
+        clusters, scaling = self.fit.clusters, self.fit.scaling
+        variances = np.stack([cluster.variance for cluster in clusters])
+        sizes = np.array([cluster.df_resid for cluster in clusters]).clip(1)
+        # A small cluster's own variance is too flattering to trust in full.
+        pooled = sizes @ variances / sizes.sum() + (1e-12 * scaling.y_sd) ** 2
+        variances = (sizes[:, None] * variances + 10 * pooled) / (sizes[:, None] + 10)
+        # Far from the data the planes themselves are less sure.
+        standardised = (rows.x - scaling.x_mean) * reciprocal(scaling.x_sd)
+        remoteness = np.sum(standardised**2, axis=1) / max(rows.x.shape[1], 1)
+        per_row = sum(cluster.df_model for cluster in clusters) / sizes.sum()
+        within = found @ variances * (1 + per_row * remoteness[:, None])
+        return Forecast(mean, between, within)
+
+
+def combine(probabilities: np.ndarray, values: np.ndarray, method: str) -> np.ndarray:
+    """Return the likeliest cluster's value, or the probability-weighted mean."""
+    if method == "direct":
+        return values[np.arange(len(values)), probabilities.argmax(axis=1)]
+    return np.einsum("mk,mkq->mq", probabilities, values)
+
+
+def make_predictor(
+    sample: Sample, fit: Fit, rule: Any, rng: np.random.Generator
+) -> Predictor:
+    """Learn to assign new rows to the fit's clusters."""
+    cluster_of_group = None
+    if sample.groups is not None:
+        counted = sample.w > 0
+        cluster_of_group = np.full(sample.groups.max() + 2, -1)
+        cluster_of_group[sample.groups[counted]] = fit.labels[counted]
+    fitted_rule = fit_rule(rule, sample, fit, rng)
+    return Predictor(
+        replace(fit, labels=fit.labels[:0].copy()), fitted_rule, cluster_of_group
+    )

@@ -1,0 +1,97 @@
+"""Blocks of predictors, for multiblock models."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from .data import Data
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Which block each predictor is in, and how much each block counts."""
+
+    names: list[Any]
+    of_column: np.ndarray  # without the constant
+    weights: np.ndarray | None  # shares of the total variance; None leaves it be
+
+
+def make_blocks(data: Data, blocks: Any, weights: Any) -> Blocks:
+    """Check that every predictor is in exactly one block."""
+    if not isinstance(blocks, Mapping) or not blocks:
+        raise TypeError(
+            "blocks must map each block's name to its terms, as in "
+            f"{{'farm': ['Area', 'Heat'], 'flock': ['Strain']}}; got {blocks!r}."
+        )
+    names, lookup = list(blocks), _columns_by_name(data)
+    of_column = np.full(len(data.column_names), -1)
+    for position, name in enumerate(names):
+        terms = [blocks[name]] if isinstance(blocks[name], str) else list(blocks[name])
+        if not terms:
+            raise ValueError(f"The block {name!r} is empty. Give it terms, or drop it.")
+        for term in terms:
+            columns = _find(term, name, lookup, len(of_column))
+            other = of_column[columns].max()
+            if other not in (-1, position):
+                raise ValueError(
+                    f"The term {term!r} is in two blocks, {names[other]!r} and "
+                    f"{name!r}. Put it in one."
+                )
+            of_column[columns] = position
+    left = [
+        name
+        for j, name in enumerate(data.column_names)
+        if of_column[j] < 0 and j != data.constant
+    ]
+    if left:
+        raise ValueError(
+            f"These terms are in no block: {', '.join(map(repr, left[:10]))}. Add each "
+            "to a block, or take it out of the model."
+        )
+    of_column = np.delete(of_column, [] if data.constant is None else data.constant)
+    return Blocks(names, of_column, _block_weights(weights, names))
+
+
+def _columns_by_name(data: Data) -> dict[Any, np.ndarray]:
+    positions = np.arange(len(data.column_names))
+    lookup: dict[Any, np.ndarray] = {}
+    if data.formula is None and data.index is None:  # plain arrays go by position
+        lookup = dict(enumerate(positions[data.constant_added :, None]))
+    lookup |= dict(zip(data.column_names, positions[:, None], strict=True))
+    for term, columns in data.terms.items():
+        if term.startswith("C(") and term.endswith(")"):
+            lookup.setdefault(term[2:-1], positions[columns])
+        lookup[term] = positions[columns]
+    return lookup
+
+
+def _find(
+    term: Any, block: Any, lookup: dict[Any, np.ndarray], width: int
+) -> np.ndarray:
+    for key in (term, str(term).strip("`")):
+        if key in lookup:
+            return lookup[key]
+    near = get_close_matches(str(term), list(map(str, lookup)), 1)
+    hint = f"Did you mean {near[0]!r}?" if near else "Use the names in the formula."
+    if isinstance(term, Integral):
+        hint = "Positions count the columns of an array exog, from 0."
+    raise ValueError(f"The block {block!r} names {term!r}, which is not a term. {hint}")
+
+
+def _block_weights(weights: Any, names: list[Any]) -> np.ndarray | None:
+    if weights is None or (isinstance(weights, str) and weights in ("equal", "none")):
+        return np.full(len(names), 1 / len(names)) if weights == "equal" else None
+    if isinstance(weights, Mapping) and set(weights) == set(names):
+        values = [weights[name] for name in names]
+        if all(
+            isinstance(value, Real) and 0 < float(value) < np.inf for value in values
+        ):
+            return np.array(values, float) / sum(values)
+    raise ValueError(
+        f"block_weights={weights!r} is not understood. Use 'equal', 'none', or a "
+        f"positive number for each of the blocks {names}, in a dict."
+    )

@@ -1,0 +1,1 @@
+"""The search for a partition: batches of weighted regressions on one matrix."""

@@ -1,0 +1,61 @@
+"""Choose each cluster's components or penalty, by its error on held-out rows."""
+
+import numpy as np
+
+from ..local import CrossProducts
+from .problem import Problem
+
+_FOLDS = 10
+
+
+def candidate_levels(problem: Problem) -> np.ndarray:
+    """Return the levels worth trying, simplest first."""
+    space = problem.space
+    return space.local.candidates(space.rank, space.scaling.row_inertia)
+
+
+def held_out_errors(
+    path: np.ndarray, train: CrossProducts, test: CrossProducts
+) -> np.ndarray:
+    """Return the squared errors (N, L) on `test` of a path fitted to `train`."""
+    errors = test.yy[:, None] - 2 * np.einsum("nlpq,npq->nl", path, test.xy)
+    for level, response in np.ndindex(path.shape[1], path.shape[3]):
+        coef = path[:, level, :, response]
+        errors[:, level] += np.einsum("np,np->n", coef, test.times(coef))
+    shift = np.einsum("np,nlpq->nlq", test.x_mean - train.x_mean, path)
+    bias = shift - (test.y_mean - train.y_mean)[:, None]
+    return errors + test.weight[:, None] * np.sum(bias**2, axis=2)
+
+
+def simplest_good(
+    problem: Problem, errors: np.ndarray, sizes: np.ndarray
+) -> np.ndarray:
+    """Return the position of the simplest level within one row's error of the best."""
+    space = problem.space
+    needed = [space.local.min_rows(space.rank, c) for c in candidate_levels(problem)]
+    errors = np.where(sizes[:, None] < np.r_[0, needed[1:]], np.inf, errors)
+    least = errors.min(axis=1)
+    return np.argmax(errors <= (least + np.abs(least) / sizes)[:, None], axis=1)
+
+
+def choose_levels(problem: Problem, labels: np.ndarray) -> np.ndarray:
+    """Return each cluster's level, by cross-validation among its rows."""
+    n_clusters, z, q = problem.n_clusters, problem.space.z, problem.space.n_responses
+    # Dealt out in order of the response, so that the rows' order does not matter.
+    folds = np.empty(problem.n_rows, np.intp)
+    keys = (np.einsum("ij,ij->i", z, z), z[:, -q], labels)
+    folds[np.lexsort(keys)] = np.arange(problem.n_rows) % _FOLDS
+    held_out = problem.tally.of_rows(
+        (folds * n_clusters + labels)[:, None],
+        np.arange(problem.n_rows),
+        problem.weights[:, None],
+        _FOLDS * n_clusters,
+    )
+    by_fold = held_out.reshape(_FOLDS, n_clusters, *held_out.shape[1:])
+    rest = (by_fold.sum(axis=0) - by_fold).reshape(held_out.shape)
+    train, test = problem.tally.products(rest), problem.tally.products(held_out)
+    candidates = candidate_levels(problem)
+    errors = held_out_errors(problem.space.local.path(train, candidates), train, test)
+    errors = errors.reshape(_FOLDS, n_clusters, -1).sum(axis=0)
+    sizes = np.bincount(labels, problem.weights > 0, n_clusters)
+    return candidates[simplest_good(problem, errors, sizes)]

@@ -1,0 +1,269 @@
+"""A clusterwise method as a value: applied to a sample, it gives a fit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from ..local import ComponentModel, LocalModel
+from ..runtime.memory import chunks, require_memory
+from ..runtime.workers import one_blas_thread
+from .exact import LocalFit, fit_cluster
+from .levels import choose_levels
+from .objective import Cohesive, SquaredResiduals, Typological
+from .problem import Levels, Problem
+from .sample import Sample
+from .scaling import Geometry, Scaling, fit_scaling, reciprocal
+from .search import Effort, SearchReport, search
+from .space import Space, make_space
+
+_RETUNINGS = 3
+
+
+class TooFewRowsError(ValueError):
+    """The rows cannot hold the clusters asked for."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A partition, largest cluster first, and each cluster's equation."""
+
+    labels: np.ndarray
+    clusters: tuple[LocalFit, ...]
+    scaling: Scaling
+    criterion: float
+    min_size: int
+    search: SearchReport | None = None
+
+    @property
+    def levels(self) -> np.ndarray:
+        """Each cluster's components or penalty."""
+        return np.array([cluster.level for cluster in self.clusters])
+
+    def predictions(self, x: np.ndarray) -> np.ndarray:
+        """Return every cluster's prediction for every row, (m, K, q)."""
+        slopes = np.hstack([cluster.slopes for cluster in self.clusters])
+        intercepts = np.stack([cluster.intercept for cluster in self.clusters])
+        return (x @ slopes).reshape(len(x), *intercepts.shape) + intercepts
+
+    def fitted(self, x: np.ndarray) -> np.ndarray:
+        """Return each training row's value in its own cluster, (n, q)."""
+        parts = [
+            self.predictions(x[run])[np.arange(run.stop - run.start), self.labels[run]]
+            for run in chunks(len(x), x.shape[1] + len(self.clusters))
+        ]
+        return np.concatenate(parts)
+
+
+@dataclass(frozen=True)
+class Method:
+    """Everything that defines a fit but the rows and the effort."""
+
+    local: LocalModel
+    geometry: Geometry
+    n_clusters: int = 1
+    # One for all, or one for each cluster, largest first; None: chosen in each.
+    levels: tuple[float, ...] | None = (0.0,)
+    cohesion: float = 0.0
+    min_size: int | None = None
+    typological: bool = False
+    # Inside resampling, a level past the rank of the rows at hand is just capped.
+    lenient: bool = False
+
+    def with_clusters(self, count: int) -> Self:
+        """Return the method for any number of clusters; unequal levels become one."""
+        levels = self.levels and (max(self.levels),)
+        return replace(self, n_clusters=count, levels=levels)
+
+    def for_share(self, share: float) -> Self:
+        """Return the method for a share of the rows, such as a training fold."""
+        min_size = self.min_size and max(2, int(self.min_size * share))
+        return replace(self, min_size=min_size, lenient=True)
+
+    def plain(self) -> "Method":
+        """Return the same local model under the paper's criterion."""
+        parts = (self.local, self.geometry, self.n_clusters, self.levels)
+        return Method(*parts, min_size=self.min_size, lenient=True)
+
+    def problem(self, sample: Sample) -> Problem:
+        """Prepare the sample for a search, or refuse it."""
+        n, p = sample.x.shape
+        width = min(n, p) + 2
+        require_memory(
+            8.0 * (1.5 * n * p + width**2 * (8 + 4 * self.n_clusters)),
+            f"Fitting {n:,} rows by {p:,} predictors",
+            "Use fewer rows or predictors.",
+        )
+        scaling = fit_scaling(sample, self.geometry)
+        space = make_space(sample, self.local, self.geometry, scaling)
+        levels = self._first_levels(space, sample.n_counted)
+        min_size = self.min_size or self._default_min_size(space, levels)
+        objective = self._objective(sample, space)
+        return Problem(space, sample.w, sample.groups, objective, levels, min_size)
+
+    def _first_levels(self, space: Space, n: int) -> Levels:
+        local, count = self.local, self.n_clusters
+        if not space.rank and local.level_name:
+            raise ValueError(
+                f"{local.name} needs a predictor that varies, and there is none. Add "
+                "one, or use ClusterwiseOLS for a model with an intercept alone."
+            )
+        if self.levels is None:
+            first = local.first_level(n / count, space.rank, space.scaling.row_inertia)
+            return Levels(np.full(count, float(first)))
+        most = max(self.levels)
+        if isinstance(local, ComponentModel) and most > space.rank and not self.lenient:
+            raise ValueError(
+                f"n_components={most:.0f} is more than the data allow: the centred "
+                f"predictors have rank {space.rank}. Use at most {space.rank}."
+            )
+        values = np.broadcast_to(np.array(self.levels, float), count)
+        return Levels(values, by_size=len(set(self.levels)) > 1)
+
+    def _default_min_size(self, space: Space, levels: Levels) -> int:
+        size = max(self.local.min_rows(space.rank, level) for level in levels.values)
+        # Spreads are estimated too, and a few rows can make one vanish by chance.
+        return max(2 * size, min(len(space.z) // 20, 50)) if self.typological else size
+
+    def _objective(
+        self, sample: Sample, space: Space
+    ) -> Callable[[Space, np.ndarray], SquaredResiduals]:
+        if self.typological:
+            return Typological
+        if not self.cohesion:
+            return SquaredResiduals
+        return partial(Cohesive, metric=self.cohesion * _unit_free(sample, space))
+
+    def max_clusters(self, problem: Problem) -> int:
+        """Return the most clusters that the rows could hold."""
+        sizes = problem.unit_sizes
+        return int(np.minimum(sizes, problem.min_size).sum() // problem.min_size)
+
+    def check_room(self, problem: Problem) -> None:
+        """Refuse more clusters or coefficients than the rows can support."""
+        n, rank = int(problem.unit_sizes.sum()), problem.space.rank
+        if self.local.affine_invariant and n <= rank + self.geometry.intercept:
+            raise TooFewRowsError(
+                f"Least squares would fit these {n} rows exactly: there are too many "
+                "predictors for them. Use ClusterwisePLS, or fewer predictors."
+            )
+        count, most = self.n_clusters, max(1, self.max_clusters(problem))
+        if count <= most:
+            return
+        if problem.unit_of_row is not None and count > problem.n_units:
+            cause = f"there are only {problem.n_units} groups"
+        else:
+            cause = f"each needs {problem.min_size} of the {n} rows (min_cluster_size)"
+        other = ", or ClusterwisePLS" if self.local.affine_invariant else ""
+        raise TooFewRowsError(
+            f"n_clusters={count} is more than the data can hold: {cause}. "
+            f"Use at most n_clusters={most}{other}."
+        )
+
+    def fit(
+        self,
+        sample: Sample,
+        effort: Effort,
+        rng: np.random.Generator,
+        start: np.ndarray | None = None,
+    ) -> Fit:
+        """Search for the partition and fit each cluster."""
+        with one_blas_thread():
+            problem = self.problem(sample)
+            self.check_room(problem)
+            if self.n_clusters == 1:
+                return self._known(sample, problem, np.zeros(len(sample), np.intp))
+            labels, report = search(problem, effort, rng, start)
+            if not np.isfinite(report.trace[-1]):
+                raise TooFewRowsError(
+                    f"The groups could not be packed into {self.n_clusters} clusters "
+                    f"of at least {problem.min_size} rows. Lower n_clusters or "
+                    "min_cluster_size."
+                )
+            if self.levels is None:
+                problem, labels = _retune(problem, labels, effort, rng)
+            first_rows = [np.argmax(labels == k) for k in range(self.n_clusters)]
+            fit = self._finish(sample, problem, labels, np.array(first_rows))
+        if self.levels is None:
+            return replace(
+                fit,
+                search=replace(report, trace=np.r_[report.trace[:-1], fit.criterion]),
+            )
+        # The search ran in single precision; its figures end on the exact one.
+        exact = fit.criterion / report.trace[-1] if report.trace[-1] else 1.0
+        report = report.scaled(exact if abs(exact - 1) < 1e-4 else 1.0)
+        report.trace[-1] = fit.criterion
+        return replace(fit, search=report)
+
+    def fit_partition(self, sample: Sample, labels: np.ndarray) -> Fit:
+        """Fit each cluster of a known partition."""
+        with one_blas_thread():
+            return self._known(sample, self.problem(sample), labels)
+
+    def _known(self, sample: Sample, problem: Problem, labels: np.ndarray) -> Fit:
+        if self.levels is None:
+            problem = problem.with_levels(Levels(choose_levels(problem, labels)))
+        return self._finish(sample, problem, labels, np.arange(self.n_clusters))
+
+    def _finish(
+        self, sample: Sample, problem: Problem, labels: np.ndarray, ties: np.ndarray
+    ) -> Fit:
+        """Number the clusters by size, then by `ties`, and fit each exactly."""
+        scaling, rank = problem.space.scaling, problem.space.rank
+        sizes = np.bincount(labels, sample.w > 0, self.n_clusters)
+        order = np.lexsort((ties, -sizes))
+        levels = problem.levels.of(sizes[None])[0]
+        clusters = []
+        for k in order:
+            level = levels[k]
+            if isinstance(self.local, ComponentModel) and self.levels is None:
+                spare = sizes[k] - self.local.min_rows(rank, level)
+                level = max(1, level + min(spare, 0))
+            inside = (labels == k) & (sample.w > 0)
+            rows = sample if inside.all() else sample.take(np.flatnonzero(inside))
+            intercept = self.geometry.intercept
+            clusters.append(fit_cluster(rows, self.local, level, scaling, intercept))
+        fit = Fit(
+            np.argsort(order)[labels], tuple(clusters), scaling, 0.0, problem.min_size
+        )
+        if problem.objective.residual_only:
+            residuals = (sample.y - fit.fitted(sample.x)) * scaling.y_factor
+            criterion = sample.w @ np.sum(residuals**2, axis=1)
+        else:
+            planes = problem.fit_labels(problem.unit_labels(labels)[None])
+            criterion = problem.objective.in_user_units(planes.criterion)[0]
+        return replace(fit, criterion=float(criterion))
+
+
+def _retune(
+    problem: Problem, labels: np.ndarray, effort: Effort, rng: np.random.Generator
+) -> tuple[Problem, np.ndarray]:
+    """Choose the levels for the partition, and let it settle under them, in turn."""
+    settle = replace(effort, n_starts=1, refine=0)
+    for _ in range(_RETUNINGS):
+        levels = choose_levels(problem, labels)
+        if np.array_equal(levels, problem.levels.values):
+            break
+        problem, before = problem.with_levels(Levels(levels)), labels
+        labels, _ = search(problem, settle, rng, labels)
+        if np.array_equal(labels, before):
+            break
+    return problem, labels
+
+
+def _unit_free(sample: Sample, space: Space) -> np.ndarray:
+    """Return the metric on z of the mean squared standardised predictor."""
+    scaling = space.scaling
+    rows = slice(None, None, -(-len(sample) // max(20_000, 2 * space.z.shape[1])))
+    if scaling.basis is None and len(space.rotation) <= len(sample):
+        # From z back to the scaled columns, and from there to standardised ones.
+        root = np.linalg.pinv(space.rotation) * reciprocal(
+            scaling.x_sd * scaling.factor
+        )
+    else:
+        standardised = (sample.x[rows] - space.x_origin) * reciprocal(scaling.x_sd)
+        z = space.z[rows, : -space.n_responses].astype(float)
+        root = np.linalg.lstsq(z, standardised, rcond=1e-6)[0][1:]
+    return root @ root.T / max(1, np.count_nonzero(scaling.x_sd))

@@ -1,0 +1,223 @@
+"""The whole search: many starts, rounds of improvement, and racing on many rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..runtime.memory import chunks, require_memory
+from ..runtime.progress import Progress
+from ..runtime.workers import run_tasks
+from .alternation import MAX_STEPS, Partitions, alternate, refill
+from .moves import MOVES, Population
+from .problem import PLAIN, Problem, Variants
+from .starts import mixed_starts
+
+RACE_ROWS = 5_000  # past twice this, the starts and rounds run on a subsample
+_BATCH_SIZE = 2**19  # numbers in play in one task
+_CHILDREN_PER_MOVE = 5
+_STEPS_PER_ROUND = 12
+_ROUNDS_PER_STEP, _FEWEST_ROUNDS, _MOST_ROUNDS = 1.4, 10, 36
+_SURVIVORS = (12, 3)  # in the first round and the last
+_SAME_NICHE = (0.55, 0.97)  # share of units two partitions agree on, first and last
+_FINALISTS = 3
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard to search."""
+
+    n_starts: int = 20
+    refine: int | None = None  # None: in step with how long the starts took to settle
+    share: float = 1.0  # of that default number of rounds
+    n_jobs: int | None = None
+    disp: bool | None = None
+
+
+@dataclass(frozen=True)
+class SearchReport:
+    """What the search met on its way.
+
+    Attributes
+    ----------
+    starts : ndarray
+        The criterion at which each start ended.
+    trace : ndarray
+        The best criterion after the starts, after each round, and at the end.
+    n_steps : int
+        The number of partitions fitted.
+    n_rows : int
+        The rows that the starts ran on. On large data this is a subsample, and
+        the criteria, but for the last in `trace`, are estimates for all rows.
+    """
+
+    starts: np.ndarray
+    trace: np.ndarray
+    n_steps: int
+    n_rows: int
+
+    @property
+    def n_best(self) -> int:
+        """How many starts reached the best criterion without further help."""
+        return int(np.isclose(self.starts, self.trace[-2], rtol=1e-6, atol=0).sum())
+
+    @property
+    def n_rounds(self) -> int:
+        """The number of improvement rounds."""
+        return len(self.trace) - 2
+
+    def scaled(self, factor: float) -> "SearchReport":
+        """Return the report with its criteria in other units."""
+        return replace(self, starts=self.starts * factor, trace=self.trace * factor)
+
+
+def descend(
+    problem: Problem,
+    labels: np.ndarray,
+    n_jobs: int | None = 1,
+    variants: Variants = PLAIN,
+    max_steps: int = MAX_STEPS,
+    to_beat: np.ndarray | None = None,
+    progress: Progress | None = None,
+) -> Partitions:
+    """Run `alternate` on any number of partitions, in batches of bounded size."""
+    tasks = []
+    for run in chunks(len(labels), problem.member_size, _BATCH_SIZE):
+        target = None if to_beat is None else to_beat[run]
+        tasks.append((problem, labels[run], variants.members(run), max_steps, target))
+    batches = []
+    for batch in run_tasks(alternate, tasks, n_jobs):
+        batches.append(batch)
+        if progress is not None:
+            progress.advance(len(batch))
+    return Partitions.join(batches)
+
+
+def distinct_best(
+    problem: Problem, pool: Partitions, count: int, same: float
+) -> Partitions:
+    """Return the best partitions that agree on less than a share `same` of units.
+
+    Without this the population soon sits in one basin, often not the best.
+    """
+    pool = pool[np.argsort(pool.criterion.astype(np.float32), kind="stable")]
+    probe = pool.labels[:, :: max(1, problem.n_units // 200)]
+    inside = problem.indicators(probe).astype(np.float32)
+    size, n_clusters, n_units = inside.shape
+    flat = inside.reshape(-1, n_units)
+    kept: list[int] = []
+    eligible = np.isfinite(pool.criterion)
+    while len(kept) < count and (eligible.any() or not kept):
+        kept.append(int(eligible.argmax()))
+        shared = (inside[kept[-1]] @ flat.T).reshape(n_clusters, size, n_clusters)
+        agreement = shared.max(axis=0).sum(axis=1) + shared.max(axis=2).sum(axis=0)
+        eligible &= agreement < 2 * n_units * same
+        eligible[kept[-1]] = False
+    return pool[np.array(kept)]
+
+
+def _improve(
+    problem: Problem,
+    pool: Partitions,
+    lateness: float,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> tuple[Partitions, int]:
+    """Run one round; return parents and children together, and the steps spent."""
+    survivors = round(_SURVIVORS[0] * (_SURVIVORS[1] / _SURVIVORS[0]) ** lateness)
+    same = float(np.interp(lateness, (0, 1), _SAME_NICHE))
+    pool = distinct_best(problem, pool, survivors, same)
+    population = Population(problem, pool.labels, rng)
+    # Where every fit solves a large system, a smaller brood keeps the cost in step.
+    per_move = _CHILDREN_PER_MOVE if problem.tally.slot_size < 4_000 else 2
+    parents = rng.permutation(len(MOVES) * per_move) % len(pool)
+    children = np.empty((len(parents), problem.n_units), problem.label_type)
+    for i, move in enumerate(MOVES):
+        brood = slice(i * per_move, (i + 1) * per_move)
+        children[brood] = move(population, parents[brood])
+    grown = descend(
+        problem,
+        children,
+        n_jobs if len(parents) * problem.member_size > 4 * _BATCH_SIZE else 1,
+        max_steps=_STEPS_PER_ROUND,
+        to_beat=pool.criterion[parents],
+    )
+    return Partitions.join([pool, grown]), int(grown.steps.sum())
+
+
+def _carry_over(source: Problem, labels: np.ndarray, target: Problem) -> np.ndarray:
+    """Return the labels that partitions of one problem imply for another's units."""
+    planes = source.fit_labels(labels)
+    moved = target.nearest(planes)
+    sizes = target.sizes(moved)
+    if sizes.min() < target.min_size:
+        refill(target, planes, moved, sizes)
+    return moved
+
+
+def search(
+    problem: Problem,
+    effort: Effort,
+    rng: np.random.Generator,
+    start: np.ndarray | None = None,
+) -> tuple[np.ndarray, SearchReport]:
+    """Return the best row labels found. `start`, by row, counts as the first start."""
+    size = max(RACE_ROWS, 20 * problem.n_clusters * problem.space.z.shape[1])
+    racing = problem.n_rows > 2 * size
+    arena, rows = problem.draw(size, rng) if racing else (problem, slice(None))
+    require_memory(
+        16.0 * effort.n_starts * arena.n_units,
+        f"A search from {effort.n_starts:,} starts",
+        "Lower n_starts.",
+    )
+    labels = mixed_starts(arena, effort.n_starts - (start is not None), rng)
+    if start is not None:
+        labels = np.vstack([arena.unit_labels(start[rows]), labels])
+    with Progress("Starts", len(labels), effort.disp) as progress:
+        pool = descend(arena, labels, effort.n_jobs, progress=progress)
+    starts, steps = pool.criterion, int(pool.steps.sum())
+
+    rounds = effort.refine
+    if rounds is None:
+        usual = _ROUNDS_PER_STEP * pool.steps.mean()
+        rounds = round(effort.share * np.clip(usual, _FEWEST_ROUNDS, _MOST_ROUNDS))
+    trace = [starts.min()]
+    with Progress("Improving", rounds, effort.disp) as progress:
+        for lateness in np.linspace(0, 1, rounds):
+            pool, spent = _improve(arena, pool, lateness, rng, effort.n_jobs)
+            steps += spent
+            trace.append(pool.criterion.min())
+            progress.advance()
+
+    finalists = _FINALISTS if racing else 1
+    pool = distinct_best(arena, pool, finalists, _SAME_NICHE[1])
+    if rounds:  # a round stops short of convergence
+        pool = descend(arena, pool.labels)
+        trace[-1] = pool.criterion.min()
+    if racing:
+        pool = _finish(problem, arena, pool, start, rng, effort)
+    best = pool.criterion.argmin()
+    in_units = problem.objective.in_user_units
+    trace_in_units = in_units(np.r_[trace, pool.criterion[best]])
+    report = SearchReport(in_units(starts), trace_in_units, steps, arena.n_rows)
+    return problem.per_row(pool.labels[best]).astype(np.intp), report
+
+
+def _finish(
+    problem: Problem,
+    arena: Problem,
+    pool: Partitions,
+    start: np.ndarray | None,
+    rng: np.random.Generator,
+    effort: Effort,
+) -> Partitions:
+    """Settle the finalists on more rows, and the winner on all."""
+    with Progress("Finishing", 2, effort.disp) as progress:
+        if problem.n_rows > 20 * arena.n_rows:
+            wider, _ = problem.draw(8 * arena.n_rows, rng)
+            pool = descend(wider, _carry_over(arena, pool.labels, wider))
+            arena, pool = wider, distinct_best(wider, pool, 1, 1.0)
+        progress.advance()
+        labels = _carry_over(arena, pool.labels, problem)
+        if start is not None:  # the result must be no worse than the user's own start
+            labels = np.vstack([labels, problem.unit_labels(start)])
+        return descend(problem, labels)

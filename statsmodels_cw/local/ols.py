@@ -1,0 +1,24 @@
+"""Least squares."""
+
+import numpy as np
+
+from .base import LocalModel
+from .products import CrossProducts, add_to_diagonal
+
+
+class OLS(LocalModel):
+    """Least squares; a direction in which the rows do not vary gets no weight."""
+
+    name = "OLS"
+    affine_invariant = True
+
+    def solve(self, products: CrossProducts, levels: np.ndarray) -> np.ndarray:
+        """Return the least-squares coefficients."""
+        return np.linalg.solve(self._system(products, levels), products.xy)
+
+    def smoother(self, products: CrossProducts, levels: np.ndarray) -> np.ndarray:
+        """Return the inverse of X'X."""
+        return np.linalg.inv(self._system(products, levels))
+
+    def _system(self, products: CrossProducts, levels: np.ndarray) -> np.ndarray:
+        return add_to_diagonal(products.xx(), products.noise)

@@ -1,0 +1,20 @@
+"""The public models."""
+
+from .base import ClusterwiseModel
+from .components import (
+    ClusterwisePCR,
+    ClusterwisePLS,
+    ClusterwiseRedundancy,
+    TypologicalPLS,
+)
+from .least_squares import ClusterwiseOLS, ClusterwiseRidge
+
+__all__ = [
+    "ClusterwiseModel",
+    "ClusterwiseOLS",
+    "ClusterwisePCR",
+    "ClusterwisePLS",
+    "ClusterwiseRedundancy",
+    "ClusterwiseRidge",
+    "TypologicalPLS",
+]

@@ -1,0 +1,300 @@
+"""What all the models share."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from statsmodels.base.model import Model
+
+from .. import design
+from ..assign import check_rule
+from ..design.blocks import Blocks
+from ..design.curves import Curve
+from ..engine.method import Fit, Method
+from ..engine.search import Effort
+from ..local import PLS
+from ..resampling.analysis import Analysis
+from ..resampling.choice import Choice, choose_n_clusters
+from ..resampling.seeds import Stream
+from ..results import ClusterwiseResults
+from ..results.layout import Layout
+from ..runtime.workers import one_blas_thread
+from .arguments import is_auto, non_negative, partition, whole_number
+
+
+class ClusterwiseModel(Model, ABC):
+    """A regression in each of several hidden clusters of rows.
+
+    These arguments are common to all the models.
+
+    Parameters
+    ----------
+    endog : array_like
+        The response, or a column for each of several.
+    exog : array_like
+        The predictors. A constant column is the intercept.
+    n_clusters : int or "auto"
+        With ``"auto"``, a further cluster is kept if it predicts better, or if
+        there is clear evidence of a further regression.
+    groups : str or array_like, optional
+        The rows of a group stay in one cluster.
+    weights : str or array_like, optional
+        As in ``WLS``: inversely proportional to the errors' variances.
+    cohesion : float
+        Adds to each row's squared residual this multiple of its squared distance
+        from its cluster's centre. The distance is the mean over standardised
+        predictors, times the variance of the response, so 1 weighs them alike.
+    min_cluster_size : int, optional
+        By default, two rows more than a cluster has coefficients or components.
+    missing : {"raise", "drop"}
+        What to do with incomplete rows; ``from_formula`` drops them by default.
+    """
+
+    title: ClassVar[str]
+    _always_has_intercept: ClassVar[bool] = True
+    blocks: Blocks | None = None
+    curve: Curve | None = None
+
+    def __init__(
+        self,
+        endog: Any,
+        exog: Any,
+        *,
+        n_clusters: int | str = "auto",
+        groups: Any = None,
+        weights: Any = None,
+        cohesion: float = 0.0,
+        min_cluster_size: int | None = None,
+        missing: str = "raise",
+    ) -> None:
+        if not is_auto(n_clusters):
+            n_clusters = whole_number(n_clusters, "n_clusters", other=", or 'auto'")
+        if min_cluster_size is not None:
+            min_cluster_size = whole_number(min_cluster_size, "min_cluster_size", 2)
+        self.n_clusters, self.min_cluster_size = n_clusters, min_cluster_size
+        self.cohesion = non_negative(cohesion, "cohesion")
+        if isinstance(endog, design.Data):
+            data = endog
+        else:
+            data = design.from_arrays(
+                endog,
+                exog,
+                missing=missing,
+                weights=weights,
+                groups=groups,
+                ensure_constant=self._always_has_intercept,
+            )
+        self._layout, self._sample = Layout(data), Layout(data).sample()
+        single = len(data.response_names) == 1
+        y = data.y[:, 0] if single else data.y
+        super().__init__(y, data.x, hasconst=self._layout.has_constant)
+        self.data.xnames = list(data.column_names)
+        self.data.ynames = data.response_names[0] if single else data.response_names
+        self.formula = data.formula
+        self._options: dict[str, Any] = {
+            "n_clusters": n_clusters,
+            "cohesion": cohesion,
+            "min_cluster_size": min_cluster_size,
+        }
+
+    @classmethod
+    def from_formula(
+        cls,
+        formula: str,
+        data: Any,
+        subset: Any = None,
+        *,
+        missing: str = "drop",
+        weights: Any = None,
+        groups: Any = None,
+        eval_env: Any = 0,
+        **options: Any,
+    ) -> Self:
+        """Build the model from a formula.
+
+        Parameters
+        ----------
+        formula : str
+            A patsy formula. As in R, ``y ~ .`` takes all other columns, and
+            backticks quote an awkward name.
+        data : DataFrame or dict
+            The variables.
+        subset : array_like, optional
+            The rows to use, as booleans or labels.
+        missing : {"drop", "raise"}
+            What to do with incomplete rows.
+        weights, groups : str or array_like, optional
+            A column's name, or a value for each row.
+        eval_env : int or dict
+            Where the formula finds functions: by default, where this is called.
+        **options
+            The model's other arguments.
+
+        Returns
+        -------
+        ClusterwiseModel
+            The model, ready to `fit`.
+        """
+        rows = design.from_formula(
+            formula,
+            data,
+            env=design.capture_environment(eval_env),
+            subset=subset,
+            missing=missing,
+            weights=weights,
+            groups=groups,
+            ensure_constant=cls._always_has_intercept,
+        )
+        return cls(rows, None, **options)
+
+    def __repr__(self) -> str:
+        rows, columns = self._sample.x.shape
+        size = f"{rows} rows, {columns} predictors, n_clusters={self.n_clusters!r}"
+        return f"<{type(self).__name__}: {size}>"
+
+    def with_options(self, **changes: Any) -> Self:
+        """Return a model of the same rows, with some other arguments."""
+        for name in changes.keys() - self._options.keys():
+            raise TypeError(
+                f"{type(self).__name__} has no option {name!r} to change. It has "
+                f"{', '.join(self._options)}."
+            )
+        return type(self)(self._layout.data, None, **self._options | changes)
+
+    @abstractmethod
+    def _local_method(self) -> Method:
+        """Return the method with its local model, geometry and levels set."""
+
+    def _method(self, n_clusters: int | None = None) -> Method:
+        """Return the engine's method; one cluster stands in for ``"auto"``."""
+        own = 1 if is_auto(self.n_clusters) else self.n_clusters
+        return replace(
+            self._local_method(),
+            n_clusters=int(n_clusters or own),
+            cohesion=self.cohesion,
+            min_size=self.min_cluster_size,
+        )
+
+    def _check_assign(self, assign: Any) -> None:
+        check_rule(assign)
+        if assign == "compromise" and not isinstance(self._method().local, PLS):
+            raise ValueError("assign='compromise' needs a PLS model. Use 'auto' here.")
+
+    def _check_data(self) -> None:
+        """Refuse now what resampling would pass over, or blame on one of its folds."""
+        method = self._method()
+        with one_blas_thread():
+            method.check_room(method.problem(self._sample))
+
+    def _choose(self, assign: Any, effort: Effort, seed: int) -> Choice:
+        self._check_data()
+        rng = Stream.CHOICE.rng(seed)
+        with one_blas_thread():
+            return choose_n_clusters(self._method(), self._sample, assign, effort, rng)
+
+    def _results(self, method: Method, fit: Fit, *settings: Any) -> ClusterwiseResults:
+        analysis = Analysis(method, self._sample, fit, *settings)
+        return ClusterwiseResults(self, self._layout, analysis)
+
+    def fit(
+        self,
+        n_starts: int | None = None,
+        refine: int | None = None,
+        start_labels: Any = None,
+        assign: Any = "auto",
+        seed: int = 0,
+        n_jobs: int | None = None,
+        disp: bool | None = None,
+    ) -> ClusterwiseResults:
+        """Search for the partition, and fit each cluster.
+
+        Parameters
+        ----------
+        n_starts : int, optional
+            The number of first partitions: 20, or just `start_labels` if given.
+        refine : int, optional
+            Rounds of improvement after the starts. By default 10 to 36, more where
+            the starts are slow to settle; 0 is the paper's plain algorithm.
+        start_labels : str or array_like, optional
+            A partition to use as the first start.
+        assign : {"auto", "lda", "qda", "knn", "compromise"} or classifier
+            How a new row's cluster is judged from its predictors. ``"auto"`` takes
+            the rule that does best on held-out rows; any scikit-learn classifier
+            works too.
+        seed : int
+            Fixes the result, and all later resampling, whatever `n_jobs`.
+        n_jobs : int, optional
+            joblib's workers, for starts, folds and replicates.
+        disp : bool, optional
+            Show progress always or never; by default, once work turns out slow.
+
+        Returns
+        -------
+        ClusterwiseResults
+            The best partition met, and its regressions.
+        """
+        seed = whole_number(seed, "seed", 0)
+        effort = check_effort(Effort(n_jobs=n_jobs, disp=disp), n_starts, refine)
+        self._check_assign(assign)
+        start, choice, count = None, None, None
+        if start_labels is not None:
+            start = partition(
+                start_labels, self._layout.data, "start_labels", self.n_clusters
+            )
+            count = start.max() + 1
+            effort = replace(effort, n_starts=n_starts or 1)
+        elif is_auto(self.n_clusters):
+            choice = self._choose(assign, effort, seed)
+            count = choice.chosen.n_clusters
+        method = self._method(count)
+        fit = method.fit(self._sample, effort, Stream.SEARCH.rng(seed), start)
+        return self._results(method, fit, assign, seed, n_jobs, disp, choice)
+
+    def fit_partition(
+        self,
+        labels: Any,
+        assign: Any = "auto",
+        seed: int = 0,
+        n_jobs: int | None = None,
+        disp: bool | None = None,
+    ) -> ClusterwiseResults:
+        """Fit each cluster of a known partition, with no search.
+
+        Least squares then has its textbook inference, which holds only if the
+        labels were not derived from the response.
+
+        Parameters
+        ----------
+        labels : str or array_like
+            A column's name, or a label for each row. Clusters are renumbered,
+            largest first; equal ones keep the labels' sorted order.
+        assign, seed, n_jobs, disp
+            As in `fit`.
+
+        Returns
+        -------
+        ClusterwiseResults
+            The clusters' regressions.
+        """
+        seed = whole_number(seed, "seed", 0)
+        self._check_assign(assign)
+        codes = partition(labels, self._layout.data, "labels", self.n_clusters)
+        method = self._method(codes.max() + 1)
+        fit = method.fit_partition(self._sample, codes)
+        return self._results(method, fit, assign, seed, n_jobs, disp)
+
+    def predict(self, *args: Any, **options: Any) -> np.ndarray:
+        """Refuse: coefficients alone do not say which cluster a row is in."""
+        raise TypeError(
+            "A model cannot predict before it is fitted. Use fit().predict."
+        )
+
+
+def check_effort(default: Effort, n_starts: int | None, refine: int | None) -> Effort:
+    """Return the effort that the user asks for."""
+    if n_starts is not None:
+        default = replace(default, n_starts=whole_number(n_starts, "n_starts"))
+    if refine is not None:
+        default = replace(default, refine=whole_number(refine, "refine", 0))
+    return default

@@ -1,0 +1,1 @@
+"""Tables and pictures; they know nothing of how their numbers were made."""

@@ -1,0 +1,1 @@
+"""Folds, permutations and the bootstrap, on plain arrays."""

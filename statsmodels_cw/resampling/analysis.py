@@ -1,0 +1,194 @@
+"""A fit, and all that is learnt about it on first use."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..assign import Predictor, make_predictor
+from ..engine.method import Fit, Method, TooFewRowsError
+from ..engine.sample import Sample, draw_rows
+from ..runtime.workers import one_blas_thread
+from .bootstrap import (
+    N_REPLICATES,
+    Replicates,
+    bootstrap,
+    resampled_root,
+    textbook_root,
+)
+from .choice import Choice
+from .folds import (
+    KnownPartition,
+    Learner,
+    OutOfFold,
+    Searcher,
+    make_splits,
+    out_of_fold,
+)
+from .permutation import N_PERMUTATIONS, Drops, against_one_regression
+from .seeds import Stream
+
+N_FOLDS = 10
+MAX_VALIDATION_ROWS = 10_000
+EVIDENCE_LEVEL = 0.05
+
+
+@dataclass
+class Analysis:
+    """Assignment, cross-validation, the bootstrap and the homogeneity test."""
+
+    method: Method
+    sample: Sample
+    fit: Fit
+    rule: Any
+    seed: int
+    n_jobs: int | None = None
+    disp: bool | None = None
+    choice: Choice | None = None
+    _held_out: dict[tuple[str, bool], OutOfFold] = field(default_factory=dict)
+
+    @property
+    def searched(self) -> bool:
+        """Whether the data chose the partition."""
+        return self.fit.search is not None
+
+    @property
+    def textbook(self) -> bool:
+        """Whether the exact theory of least squares holds in each cluster."""
+        return self.method.local.affine_invariant and not self.searched
+
+    @property
+    def cov_type(self) -> str:
+        """The kind of standard errors, in a word."""
+        return "nonrobust" if self.textbook else "bootstrap"
+
+    @property
+    def inference_note(self) -> str:
+        """Where the standard errors come from, in a sentence."""
+        if self.textbook:
+            return "Standard errors assume independent errors of constant variance."
+        units = "rows" if self.sample.groups is None else "groups"
+        again = ", each searched again" * self.searched
+        return (
+            f"Standard errors come from {N_REPLICATES} resamples of the {units}{again}."
+        )
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        """The fit with its assignment rule."""
+        rng = Stream.ASSIGN.rng(self.seed)
+        with one_blas_thread():
+            return make_predictor(self.sample, self.fit, self.rule, rng)
+
+    @cached_property
+    def replicates(self) -> Replicates:
+        """The bootstrap."""
+        rng = Stream.BOOTSTRAP.rng(self.seed)
+        with one_blas_thread():
+            return bootstrap(
+                self.method, self.sample, self.fit, rng, self.n_jobs, self.disp
+            )
+
+    def _n_units(self, k: int) -> int:
+        inside = (self.fit.labels == k) & (self.sample.w > 0)
+        groups = self.sample.groups
+        return int(inside.sum()) if groups is None else len(np.unique(groups[inside]))
+
+    def inference_df(self, k: int) -> float:
+        """Return the degrees of freedom of a cluster's t and F tests."""
+        df = self.fit.clusters[k].df_resid
+        return df if self.textbook else max(1, min(df, self._n_units(k) - 1))
+
+    def covariance_root(self, k: int, response: int) -> np.ndarray:
+        """Return F with F F' the covariance of a cluster's intercept and slopes."""
+        cluster, textbook = self.fit.clusters[k], None
+        if self.method.local.affine_invariant:
+            textbook = textbook_root(cluster, self.method.geometry.intercept, response)
+            if not self.searched:
+                return textbook
+        return resampled_root(self.deviations(k, response), textbook)
+
+    def deviations(self, k: int, response: int) -> np.ndarray:
+        """Return the replicates' departures (R, 1 + p) from a cluster's equation."""
+        # Resampling m units understates their variance by (m - 1) / m.
+        units = self._n_units(k)
+        return self.replicates.deviations[:, k, :, response] * np.sqrt(
+            units / max(units - 1, 1)
+        )
+
+    def covariance_between(self, a: int, b: int, response: int) -> np.ndarray:
+        """Return, term by term, the covariance of two clusters' coefficients."""
+        if not self.searched:
+            return np.zeros(1 + self.sample.x.shape[1])
+        return np.mean(self.deviations(a, response) * self.deviations(b, response), 0)
+
+    @cached_property
+    def validation_rows(self) -> np.ndarray:
+        """The rows that cross-validation uses: all, or a large random part."""
+        sample, rng = self.sample, Stream.SUBSAMPLE.rng(self.seed)
+        size = max(MAX_VALIDATION_ROWS, 50 * self.method.n_clusters * sample.x.shape[1])
+        return draw_rows(sample.w, sample.groups, size, rng)
+
+    def _validate(self, method: Method, how: str, by_row: bool) -> OutOfFold:
+        rows = self.validation_rows
+        part = self.sample if len(rows) == len(self.sample) else self.sample.take(rows)
+        method = method.for_share(len(rows) / self.sample.n_counted)
+        learn: Learner = Searcher(method)
+        if method.n_clusters > 1 and not self.searched:
+            learn = KnownPartition(method, self.fit.labels[rows])
+        rng = Stream.FOLDS.rng(self.seed)
+        splits = make_splits(
+            np.arange(len(part)) if by_row else part.units, N_FOLDS, rng
+        )
+        return out_of_fold(
+            part,
+            splits,
+            learn,
+            [self.rule],
+            rng,
+            method=how,
+            keep=True,
+            n_jobs=self.n_jobs,
+            disp=self.disp,
+        )[0]
+
+    def held_out(self, how: str = "weighted", by_row: bool = False) -> OutOfFold:
+        """Cross-validate; `by_row` holds out rows of known groups, not whole groups."""
+        if (how, by_row) not in self._held_out:
+            self._held_out[how, by_row] = self._validate(self.method, how, by_row)
+        return self._held_out[how, by_row]
+
+    @cached_property
+    def held_out_single(self) -> OutOfFold:
+        """One regression, cross-validated on the same folds."""
+        if self.method.n_clusters == 1:
+            return self.held_out()
+        return self._validate(self.method.with_clusters(1), "weighted", False)
+
+    @cached_property
+    def homogeneity(self) -> Drops | None:
+        """The test of one regression against several; None if two cannot be fitted."""
+        rng = Stream.PERMUTATION.rng(self.seed)
+        try:
+            with one_blas_thread():
+                return against_one_regression(
+                    self.method,
+                    self.sample,
+                    N_PERMUTATIONS,
+                    rng,
+                    self.n_jobs,
+                    self.disp,
+                )
+        except TooFewRowsError:
+            return None
+
+    @cached_property
+    def lacks_evidence(self) -> bool:
+        """Whether neither the test nor prediction speaks for more than one regression."""
+        if self.homogeneity is None or self.homogeneity.pvalue <= EVIDENCE_LEVEL:
+            return False
+        try:
+            return not self.held_out().beats(self.held_out_single)
+        except TooFewRowsError:
+            return True

@@ -1,0 +1,156 @@
+"""Choose the number of clusters."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine.method import Fit, Method, TooFewRowsError
+from ..engine.sample import Sample
+from ..engine.search import Effort
+from ..runtime.progress import Progress
+from . import permutation
+from .folds import FOLD_EFFORT, OutOfFold, Searcher, make_splits, out_of_fold
+
+MAX_CLUSTERS = 8
+MAX_ROWS = 3_000
+_FOLDS, _PERMUTATIONS = 5, 19
+_MISSES = 2  # further clusters refused in a row, before the search for K stops
+_CLEAR_SCORE = 3.5  # standard deviations above the drops on rebuilt data
+_CLEAR_SHARE = 0.85  # of the criterion that chance would have left
+_HARMLESS = 0.01  # relative loss in prediction that evidence can outweigh
+
+
+class Verdict(NamedTuple):
+    """What became of one number of clusters."""
+
+    n_clusters: int
+    score: float  # the cross-validated RMSE, or an information criterion
+    kept: bool
+    reason: str
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The numbers of clusters tried, in order."""
+
+    verdicts: tuple[Verdict, ...]
+
+    @property
+    def chosen(self) -> Verdict:
+        """The last one kept."""
+        return [verdict for verdict in self.verdicts if verdict.kept][-1]
+
+    def explanation(self) -> str:
+        """Return what was chosen and why, as a sentence or two."""
+        chosen = self.chosen
+        text = f"n_clusters={chosen.n_clusters} was chosen: {chosen.reason}."
+        for later in self.verdicts:
+            if later.n_clusters > chosen.n_clusters:
+                return f"{text} Not {later.n_clusters}: {later.reason}."
+        return text
+
+
+class Judge:
+    """Weighs a number of clusters against the best smaller one."""
+
+    def __init__(self, sample: Sample, rng: np.random.Generator) -> None:
+        self._sample = sample.draw(permutation.MAX_ROWS, rng)
+        self._share, self._rng = len(self._sample) / sample.n_counted, rng
+
+    def verdict(
+        self, method: Method, held_out: OutOfFold, kept: Method, standard: OutOfFold
+    ) -> Verdict:
+        """Keep `method` if it predicts better, or is clearly real and no worse."""
+        count, rmse = method.n_clusters, held_out.rmse
+        figures = f"cross-validated RMSE {rmse:.4g} against {standard.rmse:.4g}"
+        gain, gap_se = standard.rmse - rmse, standard.gap_se(held_out)
+        exact = standard.rmse < 1e-9 * np.std(self._sample.y * standard.y_factor)
+        if held_out.beats(standard) and not exact:
+            reason = f"it predicts better than {kept.n_clusters} ({figures})"
+            return Verdict(count, rmse, True, reason)
+        # Noise excuses a loss only so far: a few wild predictions inflate it too.
+        excused = np.clip(2 * gap_se / standard.rmse if gain else 0, _HARMLESS, 0.1)
+        if -gain > excused * standard.rmse:
+            return Verdict(count, rmse, False, f"it predicts worse ({figures})")
+        if self._clear_evidence(method, kept):
+            reason = (
+                f"there is clear evidence of more than {kept.n_clusters} regression"
+                f"{'s' * (kept.n_clusters > 1)}, though the predictors tell little "
+                f"about which one a new row follows ({figures})"
+            )
+            return Verdict(count, rmse, True, reason)
+        reason = f"no clear evidence for it, and no clear gain ({figures})"
+        return Verdict(count, rmse, False, reason)
+
+    def _clear_evidence(self, method: Method, kept: Method) -> bool:
+        sample, rng = self._sample, self._rng
+        method, kept = method.for_share(self._share), kept.for_share(self._share)
+        if kept.n_clusters == 1:
+            simpler = permutation.one_regression(kept, sample)
+        else:
+            simpler = kept.plain().fit(sample, FOLD_EFFORT, rng)
+        drops = permutation.criterion_drops(method, sample, simpler, _PERMUTATIONS, rng)
+        left = np.log(np.maximum(1 - np.r_[drops.observed, drops.rebuilt], 1e-12))
+        margin = max(_CLEAR_SCORE * left[1:].std(), -np.log(_CLEAR_SHARE))
+        return bool(left[0] < min(left[1:].mean() - margin, left[1:].min()))
+
+
+def choose_n_clusters(
+    method: Method, sample: Sample, rule: Any, effort: Effort, rng: np.random.Generator
+) -> Choice:
+    """Add clusters for as long as they earn their place."""
+    no_room = Choice((Verdict(1, np.nan, True, "there are too few rows to try more"),))
+    part = sample.draw(max(MAX_ROWS, 30 * min(sample.x.shape[1], 500)), rng)
+    if part.units.max() < 2 or len(part) < 2 * _FOLDS:
+        return no_room
+    limit = min(MAX_CLUSTERS, sample.n_counted // (method.min_size or 1))
+    method = method.for_share(len(part) / sample.n_counted)
+    splits = make_splits(part.units, _FOLDS, rng)
+    judge = Judge(part, rng)
+
+    def validate(candidate: Method) -> OutOfFold:
+        learn = Searcher(candidate)
+        return out_of_fold(part, splits, learn, [rule], rng, n_jobs=effort.n_jobs)[0]
+
+    kept = method.with_clusters(1)
+    verdicts = []
+    try:
+        standard = validate(kept)
+        verdicts.append(Verdict(1, standard.rmse, True, "one regression is enough"))
+        with Progress("Choosing n_clusters", limit - 1, effort.disp) as progress:
+            for count in range(2, limit + 1):
+                if count > kept.n_clusters + _MISSES:
+                    break
+                candidate = method.with_clusters(count)
+                held_out = validate(candidate)
+                verdicts.append(judge.verdict(candidate, held_out, kept, standard))
+                if verdicts[-1].kept:
+                    kept, standard = candidate, held_out
+                progress.advance()
+    except TooFewRowsError:
+        if len(verdicts) < 2:
+            return no_room
+    return Choice(tuple(verdicts))
+
+
+@dataclass(frozen=True)
+class Chooser:
+    """Learns the number of clusters too."""
+
+    method: Method
+    rule: Any
+    effort: Effort = FOLD_EFFORT
+
+    def __call__(
+        self, sample: Sample, rows: np.ndarray, rng: np.random.Generator
+    ) -> Fit:
+        """Fit the training rows."""
+        train, method = (
+            sample.take(rows),
+            self.method.for_share(len(rows) / len(sample)),
+        )
+        choice = choose_n_clusters(method, train, self.rule, self.effort, rng)
+        return method.with_clusters(choice.chosen.n_clusters).fit(
+            train, self.effort, rng
+        )

@@ -1,0 +1,170 @@
+"""Cross-validation: everything is learnt again from each fold's training rows."""
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..assign import Predictor, make_predictor
+from ..assign.predictor import Forecast
+from ..engine.method import Fit, Method, TooFewRowsError
+from ..engine.sample import Sample, renumber
+from ..engine.search import Effort
+from ..runtime.progress import Progress
+from ..runtime.workers import run_tasks
+
+# Ten folds at this effort cost about two default fits.
+FOLD_EFFORT = Effort(n_starts=9, share=0.12, n_jobs=1, disp=False)
+
+Split = tuple[np.ndarray, np.ndarray]
+# Fits the rows of a sample that stand at the given positions.
+Learner = Callable[[Sample, np.ndarray, np.random.Generator], Fit]
+
+
+@dataclass(frozen=True)
+class Searcher:
+    """Learns a partition by search."""
+
+    method: Method
+    effort: Effort = FOLD_EFFORT
+
+    def __call__(
+        self, sample: Sample, rows: np.ndarray, rng: np.random.Generator
+    ) -> Fit:
+        """Fit the training rows."""
+        method = self.method.for_share(len(rows) / len(sample))
+        return method.fit(sample.take(rows), self.effort, rng)
+
+
+@dataclass(frozen=True)
+class KnownPartition:
+    """Takes the training rows' labels as given."""
+
+    method: Method
+    labels: np.ndarray
+
+    def __call__(
+        self, sample: Sample, rows: np.ndarray, rng: np.random.Generator
+    ) -> Fit:
+        """Fit the training rows."""
+        labels = renumber(self.labels[rows])
+        method = self.method.with_clusters(labels.max() + 1)
+        return method.for_share(1.0).fit_partition(sample.take(rows), labels)
+
+
+def make_splits(units: np.ndarray, count: int, rng: np.random.Generator) -> list[Split]:
+    """Deal whole units into `count` folds; return training and test positions."""
+    n_units = units.max() + 1
+    if n_units < 2:
+        raise TooFewRowsError("Cross-validation needs at least two rows or groups.")
+    count = min(count, n_units)
+    fold = (rng.permutation(n_units) % count)[units]
+    return [
+        (np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in range(count)
+    ]
+
+
+@dataclass(frozen=True)
+class OutOfFold:
+    """Predictions of held-out rows; a row appears each time that it was held out."""
+
+    rows: np.ndarray
+    forecast: Forecast
+    errors: np.ndarray  # (len(rows), q)
+    weights: np.ndarray
+    units: np.ndarray
+    y_factor: np.ndarray  # weighs several responses against one another
+    predictors: list[Predictor]  # one for each fold, if they were kept
+
+    @property
+    def _squares(self) -> np.ndarray:
+        return np.mean((self.errors * self.y_factor) ** 2, axis=1)
+
+    @property
+    def rmse(self) -> float:
+        """The root of the weighted mean squared error."""
+        return float(np.sqrt(np.average(self._squares, weights=self.weights)))
+
+    @property
+    def rmse_se(self) -> float:
+        """The standard error of `rmse`."""
+        return self._standard_error(self._squares)
+
+    def gap_se(self, other: "OutOfFold") -> float:
+        """Return the standard error of the gap in `rmse`, on the same folds."""
+        return self._standard_error(self._squares - other._squares)
+
+    def beats(self, other: "OutOfFold") -> bool:
+        """Return whether this predicts better by more than one standard error."""
+        return other.rmse - self.rmse > max(self.rmse_se, other.gap_se(self))
+
+    def _standard_error(self, squares: np.ndarray) -> float:
+        shares = self.weights / self.weights.sum()
+        by_unit = np.bincount(
+            renumber(self.units), shares * (squares - shares @ squares)
+        )
+        variance = by_unit @ by_unit * len(by_unit) / max(len(by_unit) - 1, 1)
+        return float(np.sqrt(variance) / (2 * self.rmse)) if self.rmse else 0.0
+
+    @property
+    def rsquared(self) -> np.ndarray:
+        """The share of each response's variance that is predicted."""
+        y = self.forecast.mean + self.errors
+        centred = y - np.average(y, axis=0, weights=self.weights)
+        return 1 - (self.weights @ self.errors**2) / (self.weights @ centred**2)
+
+
+def _run_fold(
+    sample: Sample,
+    split: Split,
+    learn: Learner,
+    rules: Sequence[Any],
+    method: str,
+    keep: bool,
+    rng: np.random.Generator,
+) -> list[tuple[Forecast, Predictor | None]]:
+    train = sample.take(split[0])
+    held_out = sample.take(split[1]).without_response()
+    fit = learn(sample, split[0], rng)
+    predictors = (make_predictor(train, fit, rule, deepcopy(rng)) for rule in rules)
+    return [(p.forecast(held_out, method), p if keep else None) for p in predictors]
+
+
+def out_of_fold(
+    sample: Sample,
+    splits: Sequence[Split],
+    learn: Learner,
+    rules: Sequence[Any],
+    rng: np.random.Generator,
+    *,
+    method: str = "weighted",
+    keep: bool = False,
+    n_jobs: int | None = 1,
+    disp: bool | None = False,
+) -> list[OutOfFold]:
+    """Cross-validate a learner; return one result for each assignment rule."""
+    tasks = [
+        (sample, split, learn, rules, method, keep, fold_rng)
+        for split, fold_rng in zip(splits, rng.spawn(len(splits)), strict=True)
+    ]
+    folds = []
+    with Progress("Cross-validating", len(tasks), disp) as progress:
+        for fold in run_tasks(_run_fold, tasks, n_jobs):
+            folds.append(fold)
+            progress.advance()
+    rows = np.concatenate([test for _, test in splits])
+    several = sample.y.shape[1] > 1
+    y_factor = 1 / sample.y.std(axis=0) if several else np.ones(1)
+    results = []
+    for by_fold in zip(*folds, strict=True):
+        parts = zip(*(forecast for forecast, _ in by_fold), strict=True)
+        forecast = Forecast(*map(np.concatenate, parts))
+        errors = sample.y[rows] - forecast.mean
+        kept = [predictor for _, predictor in by_fold if predictor is not None]
+        weights, units = sample.w[rows], sample.units[rows]
+        results.append(
+            OutOfFold(rows, forecast, errors, weights, units, y_factor, kept)
+        )
+    return results

@@ -1,0 +1,159 @@
+"""Do more clusters lower the criterion by more than they would by chance?"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from ..engine.method import Fit, Method
+from ..engine.problem import Levels, Problem, Variants
+from ..engine.sample import Sample
+from ..engine.search import descend
+from ..engine.starts import mixed_starts
+from ..runtime.memory import chunks
+from ..runtime.progress import Progress
+from ..runtime.workers import run_tasks
+
+N_PERMUTATIONS = 199
+MAX_ROWS = 2_000  # the test has power to spare on this many
+_STARTS, _STEPS = 6, 12
+_MANY_PEAKS = 1.4  # times 1 / sqrt(n): a gap from every one-peaked distribution
+
+
+@dataclass(frozen=True)
+class Drops:
+    """The share of the criterion that the further clusters remove."""
+
+    observed: float
+    rebuilt: np.ndarray  # on each data set rebuilt without them
+    n_clusters: int
+    n_rows: int
+
+    @property
+    def pvalue(self) -> float:
+        """The permutation p-value."""
+        as_large = np.sum(self.rebuilt >= self.observed - 1e-9)
+        return float((1 + as_large) / (1 + len(self.rebuilt)))
+
+
+def one_peaked(errors: np.ndarray) -> np.ndarray:
+    """Return the errors, with the gaps filled in if they clearly have several peaks.
+
+    Parallel regressions leave such residuals; merely permuted, these would rebuild
+    the very clusters in question.
+    """
+    n, order = len(errors), np.argsort(errors)
+    values = errors[order]
+    gaps, ranks = np.diff(values), np.arange(n)
+    least, filled = np.inf, values
+    for peak in np.linspace(0, n - 1, 9).astype(int):
+        # Under one peak, the gaps between sorted values narrow and then widen.
+        sides = [(gaps[:peak], False), (gaps[peak:], True)]
+        even = [isotonic_regression(g, increasing=up).x for g, up in sides if len(g)]
+        candidate = values[0] + np.r_[0, np.concatenate(even).cumsum()]
+        distance = np.abs(np.interp(values, candidate, ranks) - ranks).max()
+        if distance < least:
+            least, filled = distance, candidate
+    if least < _MANY_PEAKS * np.sqrt(n):
+        return errors
+    return (filled - filled.mean())[np.argsort(order)]
+
+
+def _errors(sample: Sample, fit: Fit, fitted: np.ndarray) -> np.ndarray:
+    """Return the residuals as exchangeable errors of weight one."""
+    errors = (sample.y - fitted) * np.sqrt(sample.w)[:, None]
+    # A response with a few distinct values has peaks that are no sign of clusters.
+    continuous = errors.shape[1] == 1 and len(np.unique(sample.y)) > 12
+    for k, cluster in enumerate(fit.clusters):
+        inside = fit.labels == k
+        errors[inside] *= np.sqrt(inside.sum() / max(cluster.df_resid, 1))
+        if continuous and inside.sum() > 2:
+            errors[inside, 0] = one_peaked(errors[inside, 0])
+    return errors
+
+
+def _drops(
+    problem: Problem, labels: np.ndarray, y: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Return the drop for each response in `y`, searching all with equal effort."""
+    count, fewer = len(y), int(labels.max()) + 1
+    small = problem.with_levels(Levels(problem.levels.values[:fewer]))
+    each = Variants(y=y, of_member=np.arange(count))
+    before = descend(small, np.tile(labels, (count, 1)), 1, each, _STEPS).criterion
+    several = Variants(y=y, of_member=np.arange(count).repeat(_STARTS))
+    starts = mixed_starts(problem, count * _STARTS, rng, several)
+    if fewer > 1:  # in place of the random starts, share one cluster with the new ones
+        for start in starts[1::3]:
+            kept = (labels != rng.integers(fewer)) | (rng.random(len(labels)) < 0.5)
+            start[:] = np.where(
+                kept, labels, fewer + start % (problem.n_clusters - fewer)
+            )
+    after = descend(problem, starts, 1, several, _STEPS).criterion
+    after = after.reshape(count, _STARTS).min(axis=1)
+    # An exact fit leaves only rounding to remove.
+    usable = np.isfinite(before + after) & (before > 1e-9 * problem.weights.sum())
+    return 1 - np.divide(after, before, out=np.ones(count), where=usable)
+
+
+def criterion_drops(
+    method: Method,
+    sample: Sample,
+    simpler: Fit,
+    n_permutations: int,
+    rng: np.random.Generator,
+    n_jobs: int | None = 1,
+    disp: bool | None = False,
+) -> Drops:
+    """Compare `method` with a simpler fit, on the data and on data rebuilt from it.
+
+    Every row of `sample` must have some weight.
+    """
+    plain = method.plain().with_clusters(method.n_clusters)
+    problem = plain.problem(sample)
+    plain.check_room(problem)
+    fitted = simpler.fitted(sample.x)
+    errors, root = _errors(sample, simpler, fitted), np.sqrt(sample.w)[:, None]
+    by_cluster = np.argsort(simpler.labels, kind="stable")
+    y = np.empty((1 + n_permutations, *sample.y.shape), problem.space.z.dtype)
+    y[0] = problem.space.responses(sample.y)
+    shuffled = np.empty_like(errors)
+    for rebuilt in y[1:]:
+        within_clusters = np.argsort(simpler.labels + rng.random(len(sample)))
+        shuffled[by_cluster] = errors[within_clusters]
+        rebuilt[:] = problem.space.responses(fitted + shuffled / root)
+
+    labels = problem.unit_labels(simpler.labels)
+    runs = chunks(len(y), _STARTS * problem.member_size, 2**20)
+    seeds = rng.spawn(len(runs))
+    tasks = [(problem, labels, y[run], s) for run, s in zip(runs, seeds, strict=True)]
+    parts = []
+    with Progress("Permuting", len(y), disp) as progress:
+        for part in run_tasks(_drops, tasks, n_jobs):
+            parts.append(part)
+            progress.advance(len(part))
+    drops = np.concatenate(parts)
+    return Drops(float(drops[0]), drops[1:], method.n_clusters, len(sample))
+
+
+def one_regression(method: Method, sample: Sample) -> Fit:
+    """Return the best single fit: with too few components, signal would pass for noise."""
+    single = method.plain().with_clusters(1)
+    if method.local.level_name:
+        single = replace(single, levels=None)
+    return single.fit_partition(sample, np.zeros(len(sample), np.intp))
+
+
+def against_one_regression(
+    method: Method,
+    sample: Sample,
+    n_permutations: int,
+    rng: np.random.Generator,
+    n_jobs: int | None = 1,
+    disp: bool | None = False,
+) -> Drops:
+    """Test one regression against the method's clusters, or against two."""
+    part = sample.draw(max(MAX_ROWS, 20 * min(sample.x.shape[1], 500)), rng)
+    method = method.for_share(len(part) / sample.n_counted)
+    method = method.with_clusters(max(2, method.n_clusters))
+    simpler = one_regression(method, part)
+    return criterion_drops(method, part, simpler, n_permutations, rng, n_jobs, disp)

@@ -1,0 +1,6 @@
+"""What a fit returns."""
+
+from .cluster import ClusterResults, InvalidStatisticError
+from .clusterwise import ClusterwiseResults
+
+__all__ = ["ClusterResults", "ClusterwiseResults", "InvalidStatisticError"]

@@ -1,0 +1,444 @@
+"""The results of a clusterwise fit."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..assign import check_method
+from ..engine.scaling import reciprocal
+from ..engine.search import SearchReport
+from ..local import PLS
+from ..report.tables import Displayed, Report, Table, fixed, number
+from ..resampling.analysis import Analysis
+from .cluster import ClusterResults, MultipleResponseCluster
+from .components import InvalidStatisticError
+from .descriptions import Descriptions
+from .differences import cluster_differences
+from .frames import Frames
+from .layout import labelled
+from .pictures import Pictures
+from .prediction import PredictionResults, resampled_prediction, textbook_prediction
+from .saving import Saving
+from .summaries import fit_summary
+
+
+@dataclass(frozen=True, repr=False)
+class Stability(Displayed):
+    """How firmly the partition holds when the rows are resampled.
+
+    Attributes
+    ----------
+    rows : Series or ndarray
+        The share of replicates in which each row stays in its cluster.
+    clusters : Series or ndarray
+        Each cluster's mean Jaccard overlap with its match. Slices of noise can be
+        stable too: the homogeneity test says whether clusters are real.
+    """
+
+    rows: Any
+    clusters: Any
+
+    def summary(self) -> Report:
+        """Return the clusters' stability as a table."""
+        rows = [[str(k), fixed(value)] for k, value in enumerate(self.clusters)]
+        firm = np.mean(np.asarray(self.rows) >= 0.9)
+        note = f"{firm:.0%} of the rows keep their cluster in nine replicates of ten."
+        return Report(
+            [Table(rows, ["cluster", "Jaccard overlap"], "Stability")], [note]
+        )
+
+
+class ClusterwiseResults(Descriptions, Frames, Pictures, Saving):
+    """A partition of the rows, and a regression in each cluster.
+
+    Clusters are numbered from 0, largest first. Output is labelled if pandas
+    objects came in, and plain arrays if arrays did. Standard errors,
+    cross-validation and the assignment rule are computed on first use.
+
+    Attributes
+    ----------
+    model : ClusterwiseModel
+        The model that was fitted.
+    """
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(map(str, self.sizes))
+        return f"<{type(self.model).__name__} results: clusters of {sizes} rows>"
+
+    # The partition
+
+    @property
+    def n_clusters(self) -> int:
+        """The number of clusters."""
+        return self._analysis.method.n_clusters
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows fitted; those of weight zero do not count."""
+        return self._analysis.sample.n_counted
+
+    @property
+    def _cluster_axis(self) -> pd.Index:
+        return pd.RangeIndex(self.n_clusters, name="cluster")
+
+    def _by_cluster(self, values: np.ndarray, name: str) -> Any:
+        return labelled(
+            values, self._layout.axis(self._cluster_axis, "cluster"), name=name
+        )
+
+    @property
+    def labels(self) -> Any:
+        """Each training row's cluster."""
+        return labelled(
+            self._analysis.fit.labels, self._layout.data.index, name="cluster"
+        )
+
+    @property
+    def sizes(self) -> Any:
+        """The number of rows in each cluster."""
+        counted = self._analysis.fit.labels[self._analysis.sample.w > 0]
+        return self._by_cluster(np.bincount(counted), "size")
+
+    def _levels(self, name: str, kind: type) -> Any:
+        if self._analysis.method.local.level_name != name:
+            return None
+        return self._by_cluster(self._analysis.fit.levels.astype(kind), name)
+
+    @property
+    def n_components(self) -> Any:
+        """The components used in each cluster; None for a model without any."""
+        return self._levels("n_components", int)
+
+    @property
+    def alpha(self) -> Any:
+        """The ridge penalty in each cluster; None for other models."""
+        return self._levels("alpha", float)
+
+    @property
+    def criterion(self) -> float:
+        """What the search minimised: `ssr`, plus any cohesion term."""
+        return self._analysis.fit.criterion
+
+    @property
+    def search(self) -> SearchReport | None:
+        """Each start's criterion and the trace; None if there was no search."""
+        return self._analysis.fit.search
+
+    @property
+    def selection(self) -> pd.DataFrame | None:
+        """The numbers of clusters that ``"auto"`` tried; None if one was given."""
+        choice = self._analysis.choice
+        if choice is None:
+            return None
+        return pd.DataFrame(choice.verdicts).set_index("n_clusters")
+
+    @cached_property
+    def stability(self) -> Stability:
+        """How firmly each row and each cluster holds under resampling."""
+        rows, clusters = np.ones(len(self._analysis.sample)), np.ones(self.n_clusters)
+        if self._analysis.searched:
+            replicates = self._analysis.replicates
+            rows, clusters = replicates.row_stability, replicates.jaccard
+        return Stability(
+            labelled(rows, self._layout.data.index, name="stability"),
+            self._by_cluster(clusters, "jaccard"),
+        )
+
+    # The regressions
+
+    @cached_property
+    def clusters(self) -> tuple[Any, ...]:
+        """Each cluster's `ClusterResults`; with several responses, a mapping of them."""
+        shared = (self._layout, self._analysis)
+        if self._layout.n_responses > 1:
+            return tuple(
+                MultipleResponseCluster(*shared, k) for k in self._cluster_axis
+            )
+        return tuple(ClusterResults(*shared, k, 0) for k in self._cluster_axis)
+
+    @property
+    def _parts(self) -> list[ClusterResults]:
+        if self._layout.n_responses == 1:
+            return list(self.clusters)
+        return [part for cluster in self.clusters for part in cluster.values()]
+
+    def _by_term(self, values: Any) -> Any:
+        """Label values that run by cluster, then response, then term."""
+        index = None if self._layout.data.index is None else self._layout.term_index()
+        table = np.reshape(values, (self.n_clusters, -1)).T
+        return labelled(table, index, self._cluster_axis)
+
+    @property
+    def params(self) -> Any:
+        """The coefficients in the original units, terms by clusters."""
+        equations = [
+            self._layout.in_design_order(np.vstack([fit.intercept, fit.slopes])).T
+            for fit in self._analysis.fit.clusters
+        ]
+        return self._by_term(equations)
+
+    @property
+    def bse(self) -> Any:
+        """The standard errors, which account for the search."""
+        return self._by_term([part.bse for part in self._parts])
+
+    @property
+    def tvalues(self) -> Any:
+        """The coefficients over their standard errors."""
+        return self._by_term([part.tvalues for part in self._parts])
+
+    @property
+    def pvalues(self) -> Any:
+        """Two-sided p-values for zero coefficients."""
+        return self._by_term([part.pvalues for part in self._parts])
+
+    def conf_int(self, alpha: float = 0.05) -> Any:
+        """Return confidence intervals for the coefficients.
+
+        Parameters
+        ----------
+        alpha : float
+            The intervals cover with probability ``1 - alpha``.
+
+        Returns
+        -------
+        DataFrame or ndarray
+            A row for each (cluster, term); the lower and the upper bound.
+        """
+        bounds = np.vstack([part.conf_int(alpha) for part in self._parts])
+        data = self._layout.data
+        levels = {"cluster": self._cluster_axis, "response": data.response_names}
+        levels["term"] = data.column_names
+        if self._layout.n_responses == 1:
+            del levels["response"]
+        index = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
+        return labelled(
+            bounds, None if data.index is None else index, ["lower", "upper"]
+        )
+
+    def cluster_differences(self, pairwise: bool = False) -> pd.DataFrame:
+        """Test whether each coefficient is the same in the clusters.
+
+        Where the data give no evidence of clusters, no p-value is below the
+        homogeneity test's.
+
+        Parameters
+        ----------
+        pairwise : bool
+            Compare each pair of clusters, rather than all at once.
+
+        Returns
+        -------
+        DataFrame
+            By term, or by (a, b, term): the size of the difference, the F
+            statistic, its degrees of freedom and the p-value.
+        """
+        return cluster_differences(self._layout, self._analysis, self._parts, pairwise)
+
+    @cached_property
+    def _fitted(self) -> np.ndarray:
+        return self._analysis.fit.fitted(self._analysis.sample.x)
+
+    @property
+    def fittedvalues(self) -> Any:
+        """Each training row's value under its own cluster's equation."""
+        return self._layout.by_response(self._fitted, self._layout.data.index)
+
+    @property
+    def resid(self) -> Any:
+        """Observed minus `fittedvalues`."""
+        data = self._layout.data
+        return self._layout.by_response(data.y - self._fitted, data.index)
+
+    @property
+    def _ssr(self) -> np.ndarray:
+        sample = self._analysis.sample
+        return sample.w @ (sample.y - self._fitted) ** 2
+
+    @property
+    def ssr(self) -> Any:
+        """The weighted sum of squared residuals, by response if there are several."""
+        return self._layout.per_response(self._ssr)
+
+    @property
+    def rsquared(self) -> Any:
+        """The in-sample R-squared, which the search flatters."""
+        sample = self._analysis.sample
+        centre = np.average(sample.y, 0, sample.w) * self._layout.has_constant
+        return self._layout.per_response(
+            1 - self._ssr / (sample.w @ (sample.y - centre) ** 2)
+        )
+
+    # PLS, curves and blocks
+
+    @cached_property
+    def compromise(self) -> Any:
+        """One PLS model on all rows, with the most components that a cluster has."""
+        analysis = self._analysis
+        if not isinstance(analysis.method.local, PLS):
+            raise InvalidStatisticError("The compromise model is defined for PLS only.")
+        levels = (analysis.fit.levels.max(),)
+        method = replace(analysis.method.plain(), n_clusters=1, levels=levels)
+        fit = method.fit_partition(analysis.sample, np.zeros_like(analysis.fit.labels))
+        single = Analysis(method, analysis.sample, fit, "auto", analysis.seed)
+        return ClusterwiseResults(self.model, self._layout, single).clusters[0]
+
+    @property
+    def coefficient_function(self) -> pd.DataFrame:
+        """Grid points by clusters: b(t) in y = a + the integral of b(t) x(t)."""
+        curve = self.model.curve
+        if curve is None:
+            raise InvalidStatisticError("The predictors are not a curve. Pass grid=.")
+        slopes = np.stack([fit.slopes for fit in self._analysis.fit.clusters], axis=1)
+        values = slopes.reshape(len(slopes), -1) / curve.quadrature[:, None]
+        columns = self._cluster_axis
+        if self._layout.n_responses > 1:
+            levels = [columns, self._layout.data.response_names]
+            columns = pd.MultiIndex.from_product(levels, names=["cluster", "response"])
+        return pd.DataFrame(values, pd.Index(curve.grid, name="grid"), columns)
+
+    @property
+    def block_importance(self) -> pd.DataFrame:
+        """Blocks by clusters: each block's share in the components (ade4's bipc)."""
+        blocks = self.model.blocks
+        if blocks is None:
+            raise InvalidStatisticError("The model has no blocks. Pass blocks=.")
+        shares = np.zeros((len(blocks.names), self.n_clusters))
+        for k, fit in enumerate(self._analysis.fit.clusters):
+            assert fit.components is not None
+            by_column = np.sum(
+                fit.components.weights * fit.components.covariances, axis=0
+            )
+            shares[:, k] = np.bincount(blocks.of_column, by_column)
+        shares *= reciprocal(shares.sum(axis=0))
+        return pd.DataFrame(
+            shares, pd.Index(blocks.names, name="block"), self._cluster_axis
+        )
+
+    # New rows
+
+    @property
+    def assign(self) -> str:
+        """The rule that assigns new rows; ``"prior"`` goes by cluster sizes alone."""
+        return self._analysis.predictor.rule.name
+
+    def predict(
+        self,
+        exog: Any = None,
+        method: str = "weighted",
+        *,
+        groups: Any = None,
+        concomitant: Any = None,
+    ) -> Any:
+        """Predict the response from the predictors alone.
+
+        Parameters
+        ----------
+        exog : DataFrame, dict, Series or array, optional
+            The rows; by default the training rows, as if they were new.
+        method : {"weighted", "direct"}
+            The probability-weighted mean of all clusters' equations, or the
+            likeliest cluster's.
+        groups : array, optional
+            The rows' groups, if `exog` has no column for them. A row of a group
+            seen in training uses that group's cluster.
+        concomitant : array, optional
+            For a mixture whose concomitant variables came as an array.
+
+        Returns
+        -------
+        Series, DataFrame or ndarray
+            One row for each row given; NaN where a predictor is missing.
+        """
+        check_method(method)
+        request = self._layout.request(exog, groups, concomitant)
+        values = self._analysis.predictor.predict(request.rows, method)
+        return self._layout.by_response(request.filled(values), request.index)
+
+    def predict_proba(
+        self, exog: Any = None, *, groups: Any = None, concomitant: Any = None
+    ) -> Any:
+        """Return each row's probability of each cluster; arguments as in `predict`."""
+        request = self._layout.request(exog, groups, concomitant)
+        values = self._analysis.predictor.probabilities(request.rows)
+        return labelled(request.filled(values), request.index, self._cluster_axis)
+
+    def predict_cluster(
+        self, exog: Any = None, *, groups: Any = None, concomitant: Any = None
+    ) -> Any:
+        """Return each row's likeliest cluster; arguments as in `predict`."""
+        request = self._layout.request(exog, groups, concomitant)
+        values = self._analysis.predictor.probabilities(request.rows).argmax(axis=1)
+        return labelled(request.filled(values), request.index, name="cluster")
+
+    def get_prediction(
+        self,
+        exog: Any = None,
+        method: str = "weighted",
+        *,
+        groups: Any = None,
+        concomitant: Any = None,
+        weights: Any = None,
+    ) -> PredictionResults:
+        """Predict with intervals.
+
+        They come from the errors on held-out rows, and widen where the cluster is in
+        doubt. One least-squares cluster keeps the exact intervals.
+
+        Parameters
+        ----------
+        exog, method, groups, concomitant
+            As in `predict`.
+        weights : float or array, optional
+            The new rows' weights; by default the mean training weight.
+
+        Returns
+        -------
+        PredictionResults
+            Call its ``summary_frame(alpha)``.
+        """
+        check_method(method)
+        layout, analysis = self._layout, self._analysis
+        request = layout.request(exog, groups, concomitant)
+        if analysis.textbook and self.n_clusters == 1:
+            return textbook_prediction(layout, analysis, 0, request, weights)
+        return resampled_prediction(layout, analysis, request, method, weights)
+
+    # Reports
+
+    def _criterion_facts(self) -> list[tuple[str, str]]:
+        method = self._analysis.method
+        plain = not (
+            method.cohesion or method.typological or self._layout.n_responses > 1
+        )
+        return [
+            ("Sum of sq. residuals" if plain else "Criterion", number(self.criterion))
+        ]
+
+    def _extra_tables(self) -> list[Table]:
+        if self.model.blocks is None:
+            return []
+        table = self.block_importance
+        rows = [[str(name), *map(fixed, row)] for name, row in table.iterrows()]
+        return [Table(rows, ["cluster", *map(str, table.columns)], "Block importance")]
+
+    def summary(self, alpha: float = 0.05, max_terms: int | None = None) -> Report:
+        """Summarise the fit, how far to trust it, and each cluster's regression.
+
+        Parameters
+        ----------
+        alpha : float
+            The intervals cover with probability ``1 - alpha``.
+        max_terms : int, optional
+            The most coefficients to print for a cluster; by default as many as
+            read well.
+
+        Returns
+        -------
+        Summary
+            With ``as_text``, ``as_html``, ``as_latex`` and ``as_csv``.
+        """
+        return fit_summary(self, self._layout, self._analysis, alpha, max_terms)

@@ -1,0 +1,185 @@
+"""A cluster's PLS or principal components."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..engine.exact import LocalFit
+from ..engine.sample import Sample
+from ..engine.scaling import reciprocal
+from ..local import Components
+from ..resampling.analysis import Analysis
+from .layout import Layout, labelled
+
+
+class InvalidStatisticError(ValueError, AttributeError):
+    """The statistic does not hold for this kind of fit; the message says why."""
+
+
+class OneCluster:
+    """What describes a cluster, however many responses it has.
+
+    Weights and loadings refer to the predictors as the model scales them. Each
+    component's sign makes its scores rise with the (first) response.
+    """
+
+    _layout: Layout
+    _analysis: Analysis
+    cluster: int
+
+    @property
+    def _fit(self) -> LocalFit:
+        return self._analysis.fit.clusters[self.cluster]
+
+    @cached_property
+    def _positions(self) -> np.ndarray:
+        analysis = self._analysis
+        return np.flatnonzero(
+            (analysis.fit.labels == self.cluster) & (analysis.sample.w > 0)
+        )
+
+    @cached_property
+    def _rows(self) -> Sample:
+        return self._analysis.sample.take(self._positions)
+
+    @property
+    def _index(self) -> pd.Index | None:
+        index = self._layout.data.index
+        return None if index is None else index[self._positions]
+
+    @property
+    def row_labels(self) -> pd.Index:
+        """The cluster's rows: their labels, or their positions if arrays came in."""
+        index = self._index
+        return (
+            pd.Index(self._layout.data.positions[self._positions])
+            if index is None
+            else index
+        )
+
+    @cached_property
+    def _unit_scores(self) -> np.ndarray:
+        return (self._rows.x - self._fit.x_mean) @ self._fit.root
+
+    @property
+    def leverage(self) -> Any:
+        """The diagonal of the hat matrix; for PLS, with the components held fixed."""
+        own = self._analysis.method.geometry.intercept / self._fit.weight
+        values = self._rows.w * (own + np.sum(self._unit_scores**2, axis=1))
+        return labelled(values, self._index, name="leverage")
+
+    @property
+    def n_components(self) -> int | None:
+        """The number of components used; None for a model without any."""
+        return None if self._fit.components is None else int(self._fit.level)
+
+    @property
+    def _components(self) -> Components:
+        if self._fit.components is None:
+            raise InvalidStatisticError(
+                f"{self._analysis.method.local.name} has no components. Fit "
+                "ClusterwisePLS or ClusterwisePCR."
+            )
+        return self._fit.components
+
+    @cached_property
+    def _y_loadings(self) -> np.ndarray:
+        """The scaled responses' covariances (H, q) with the unit scores."""
+        y = (self._rows.y - self._fit.y_mean) * self._analysis.fit.scaling.y_factor
+        return self._unit_scores.T * self._rows.w @ y
+
+    @cached_property
+    def _unit_weights(self) -> np.ndarray:
+        weights = self._components.weights
+        signs = np.where(self._y_loadings[:, :1] < 0, -1.0, 1.0)
+        return weights * signs / np.linalg.norm(weights, axis=1, keepdims=True)
+
+    @property
+    def _lengths(self) -> np.ndarray:
+        """The signed lengths of the scores, for weights of length one."""
+        return np.sum(self._components.loadings * self._unit_weights, axis=1)
+
+    @property
+    def _scaled_x(self) -> np.ndarray:
+        scaling = self._analysis.fit.scaling
+        return scaling.spread_out(scaling.columns(self._rows.x - self._fit.x_mean).T).T
+
+    @property
+    def _component_axis(self) -> pd.Index:
+        return pd.RangeIndex(1, len(self._components.weights) + 1, name="component")
+
+    def _by_predictor(self, values: np.ndarray, name: str | None = None) -> Any:
+        index = self._layout.axis(self._layout.predictor_names)
+        return labelled(values, index, self._component_axis, name)
+
+    @property
+    def x_weights(self) -> Any:
+        """Predictors by components: each component's direction in the deflated X."""
+        return self._by_predictor(self._unit_weights.T)
+
+    @property
+    def x_loadings(self) -> Any:
+        """Predictors by components: the regression of X on the scores."""
+        return self._by_predictor(self._components.loadings.T / self._lengths)
+
+    @property
+    def x_scores(self) -> Any:
+        """Rows by components."""
+        scores = self._lengths * self._unit_scores
+        return labelled(scores, self._index, self._component_axis)
+
+    @property
+    def vip(self) -> Any:
+        """Each predictor's importance in the projection; the squares average 1."""
+        weights, explained = self._unit_weights, np.sum(self._y_loadings**2, axis=1)
+        shares = explained @ weights**2 * reciprocal(explained.sum(keepdims=True))
+        return self._by_predictor(np.sqrt(len(shares) * shares), "vip")
+
+    @property
+    def explained_variance(self) -> pd.DataFrame:
+        """By component, the share of the cluster's variance in X and in y."""
+        weights, y_factor = self._rows.w, self._analysis.fit.scaling.y_factor
+        x = np.sum(self._components.loadings**2, axis=1)
+        x = x * reciprocal(np.sum(weights @ self._scaled_x**2, keepdims=True))
+        centred = (self._rows.y - self._fit.y_mean) * y_factor
+        y = np.sum(self._y_loadings**2, axis=1)
+        y = y * reciprocal(np.sum(weights @ centred**2, keepdims=True))
+        columns = {
+            "x": x,
+            "y": y,
+            "x_cumulative": x.cumsum(),
+            "y_cumulative": y.cumsum(),
+        }
+        return pd.DataFrame(columns, self._component_axis)
+
+    @property
+    def correlations(self) -> pd.DataFrame:
+        """Each predictor's, then each response's, correlation with the components."""
+        rows, fit = self._rows, self._fit
+        centred = np.hstack([rows.x - fit.x_mean, rows.y - fit.y_mean])
+        scores = np.sign(self._lengths) * self._unit_scores
+        values = (
+            centred.T
+            * rows.w
+            @ scores
+            * reciprocal(np.sqrt(rows.w @ centred**2))[:, None]
+        )
+        names = self._layout.predictor_names + self._layout.data.response_names
+        return pd.DataFrame(values, names, self._component_axis)
+
+    @property
+    def hotelling_t2(self) -> Any:
+        """Each row's squared Mahalanobis distance from the centre, on the scores."""
+        count = len(self._components.weights)
+        squares = np.sum(self._unit_scores[:, :count] ** 2, axis=1)
+        values = squares * self._fit.weight * (1 - 1 / len(squares))
+        return labelled(values, self._index, name="hotelling_t2")
+
+    @property
+    def x_residual(self) -> Any:
+        """Each row's squared distance from the components' space (Q, or SPE)."""
+        explained = self._components.loadings.T @ self._unit_scores.T
+        values = np.sum((self._scaled_x - explained.T) ** 2, axis=1)
+        return labelled(values, self._index, name="x_residual")

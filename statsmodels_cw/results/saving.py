@@ -1,0 +1,7 @@
+"""Saving and loading."""
+
+from .fitted import Fitted
+
+
+class Saving(Fitted):
+    """Saving and loading."""

@@ -1,0 +1,247 @@
+"""What the summaries say."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..engine.method import TooFewRowsError
+from ..report.tables import Report, Table, counted, fixed, number
+from ..resampling.analysis import Analysis
+from .layout import Layout
+
+_COEFFICIENT_LINES = 60  # shared among the clusters
+_RULE_NAMES = {
+    "prior": "cluster sizes alone",
+    "lda": "linear discriminant analysis",
+    "qda": "quadratic discriminant analysis",
+    "knn": "nearest neighbours",
+}
+
+Facts = list[tuple[str, str]]
+
+
+def _listed(names: Sequence[str], most: int = 6) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def _level(analysis: Analysis, k: int) -> list[str]:
+    level, name = analysis.fit.clusters[k].level, analysis.method.local.level_name
+    if name is None:
+        return []
+    return [f"alpha {level:.4g}" if name == "alpha" else counted(level, "component")]
+
+
+def _coefficient_tables(
+    layout: Layout,
+    parts: Sequence[Any],
+    titles: Sequence[str],
+    alpha: float,
+    most: int | None,
+) -> tuple[list[Table], list[str]]:
+    """Return a table for each `ClusterResults` in `parts`, and notes on them."""
+    names = layout.data.column_names
+    most = most or max(4, min(40, _COEFFICIENT_LINES // len(parts)))
+    header = [
+        "",
+        "coef",
+        "std err",
+        "t",
+        "P>|t|",
+        f"[{alpha / 2:g}",
+        f"{1 - alpha / 2:g}]",
+    ]
+    formats = (number, number, fixed, fixed, number, number)
+    tables, notes = [], []
+    for part, title in zip(parts, titles, strict=True):
+        columns = [
+            part.params,
+            part.bse,
+            part.tvalues,
+            part.pvalues,
+            part.conf_int(alpha),
+        ]
+        values = np.column_stack(columns)
+        rank = np.nan_to_num(np.abs(values[:, 2]), nan=-1.0, posinf=1e300)
+        if layout.data.constant is not None:
+            rank[layout.data.constant] = np.inf
+        shown = np.sort(np.argsort(-rank, kind="stable")[:most])
+        rows = [
+            [names[j], *(show(v) for show, v in zip(formats, values[j], strict=True))]
+            for j in shown
+        ]
+        tables.append(Table(rows, header, title))
+        lost = [name for name, ok in zip(names, part.estimable, strict=True) if not ok]
+        note = (
+            f"Cluster {part.cluster} cannot estimate {_listed(lost)}: in its rows a "
+            "column is constant or depends on others. Its equation still fits them."
+        )
+        if lost and note not in notes:
+            notes.append(note)
+    if len(names) > most:
+        notes.append(
+            f"Each table shows the {most} of {len(names):,} terms with the largest |t|. "
+            f"All are in params, and in summary(max_terms={len(names)})."
+        )
+    return tables, notes
+
+
+def _data_notes(layout: Layout, analysis: Analysis) -> list[str]:
+    data, notes = layout.data, [analysis.inference_note]
+    if analysis.method.local.level_name:
+        notes[0] += (
+            f" {analysis.method.local.name} shrinks: they describe its coefficients, "
+            "which differ from those of least squares."
+        )
+    if data.constant_added:
+        notes.append(
+            f"An intercept was added: {analysis.method.local.name} always has one."
+        )
+    if not layout.has_constant:
+        notes.append("The model has no intercept, so R-squared is not centred.")
+    if data.n_dropped:
+        notes.append(f"Dropped for missing values: {counted(data.n_dropped, 'row')}.")
+    return notes
+
+
+def _choice_notes(analysis: Analysis) -> list[str]:
+    notes, method = [], analysis.method
+    if analysis.choice is not None:
+        notes.append(analysis.choice.explanation())
+    if method.levels is None:
+        notes.append(
+            f"{method.local.level_name} was chosen in each cluster, by cross-validation "
+            "among its rows."
+        )
+    if method.n_clusters > 1 and analysis.rule == "auto":
+        rule = analysis.predictor.rule
+        mixed = f", blended with the cluster sizes ({rule.trust:.0%} to the rule)"
+        if rule.name in _RULE_NAMES:
+            notes.append(
+                f"New rows are assigned by {_RULE_NAMES[rule.name]}"
+                f"{mixed * (rule.trust < 1)}: no other rule did better on held-out rows."
+            )
+    return notes
+
+
+def _validation(analysis: Analysis) -> tuple[Facts, list[str]]:
+    """Return the cross-validated figures, and notes on them."""
+    try:
+        held_out, single = analysis.held_out(), analysis.held_out_single
+    except TooFewRowsError:
+        note = "There are too few rows or groups to cross-validate this model."
+        return [("R-squared (cross-validated)", "n/a")], [note]
+    rows, notes = analysis.validation_rows, []
+    facts = [("R-squared (cross-validated)", fixed(held_out.rsquared.mean()))]
+    if held_out is not single:
+        facts.append(("  with one regression", fixed(single.rsquared.mean())))
+    facts.append(("RMSE (cross-validated)", number(held_out.rmse)))
+    if len(rows) < analysis.sample.n_counted:
+        notes.append(f"Cross-validation used a random {len(rows):,} of the rows.")
+    if analysis.searched:
+        notes.append(
+            "The in-sample R-squared puts each row in the cluster that fits it best, "
+            "and is high even for noise. Judge by the cross-validated one."
+        )
+    return facts, notes
+
+
+def _headline(analysis: Analysis) -> str:
+    count, test = analysis.method.n_clusters, analysis.homogeneity
+    if test is None or not analysis.lacks_evidence:
+        return ""
+    text = (
+        f"The data give no evidence of clusters (homogeneity test p = {test.pvalue:.3f}): "
+        "one regression is enough."
+    )
+    if count > 1:
+        text += f" The {count} clusters below may be mere slices of its noise."
+    return text
+
+
+def _cluster_title(analysis: Analysis, part: Any, several: bool) -> str:
+    facts = [counted(part.nobs, "row"), *_level(analysis, part.cluster)]
+    facts.append(f"R-squared {fixed(part.rsquared)}")
+    response = f", {part.model.endog_names}" * several
+    return f"Cluster {part.cluster}{response}: {', '.join(facts)}"
+
+
+def fit_summary(
+    results: Any, layout: Layout, analysis: Analysis, alpha: float, most: int | None
+) -> Report:
+    """Return the summary of a `ClusterwiseResults`."""
+    data, count = layout.data, analysis.method.n_clusters
+    left = [
+        ("Dep. Variable", _listed(data.response_names, 2)),
+        ("Model", type(results.model).__name__),
+        ("No. Observations", str(results.nobs)),
+        ("No. Clusters", str(count)),
+    ]
+    if data.group_names is not None:
+        left.append(("No. Groups", str(len(data.group_names))))
+    if count > 1:
+        left.append(("Assignment", results.assign))
+    validated, validation_notes = _validation(analysis)
+    right = [("R-squared (in-sample)", fixed(np.mean(results.rsquared))), *validated]
+    right += results._criterion_facts()
+    headline = ""
+    if analysis.searched or count == 1:
+        test, headline = analysis.homogeneity, _headline(analysis)
+        right.append(
+            ("Homogeneity test p-value", fixed(test.pvalue if test else np.nan))
+        )
+    else:
+        left.append(("Partition", "given"))
+    several = layout.n_responses > 1
+    if several:
+        validation_notes.append(
+            "The overall R-squared is a mean over the responses; the RMSE is in their "
+            "standard deviations."
+        )
+    parts = results._parts
+    titles = [_cluster_title(analysis, part, several) for part in parts]
+    tables, term_notes = _coefficient_tables(layout, parts, titles, alpha, most)
+    top = Table.of_facts(left, right, f"{results.model.title} Results")
+    notes = _choice_notes(analysis) + validation_notes + _data_notes(layout, analysis)
+    return Report(
+        [top, *tables, *results._extra_tables()], notes + term_notes, headline
+    )
+
+
+def cluster_summary(
+    layout: Layout,
+    analysis: Analysis,
+    parts: Sequence[Any],
+    alpha: float,
+    most: int | None,
+) -> Report:
+    """Return the summary of one cluster, from its `ClusterResults` by response."""
+    first, several = parts[0], len(parts) > 1
+    left = [
+        ("Dep. Variable", _listed([part.model.endog_names for part in parts], 2)),
+        (
+            "Model",
+            ", ".join([analysis.method.local.name, *_level(analysis, first.cluster)]),
+        ),
+        ("No. Observations", f"{first.nobs:.0f}"),
+        ("Df Residuals", f"{first.df_resid:.6g}"),
+        ("Df Model", f"{first.df_model:.4g}"),
+    ]
+    right = [("Covariance Type", first.cov_type)]
+    if not several:
+        right[:0] = [
+            ("R-squared", fixed(first.rsquared)),
+            ("Adj. R-squared", fixed(first.rsquared_adj)),
+            ("Residual std. error", number(np.sqrt(first.scale))),
+        ]
+        if analysis.textbook:
+            right.insert(2, ("F-statistic", number(first.fvalue)))
+            right.insert(3, ("Prob (F-statistic)", f"{first.f_pvalue:.3g}"))
+    titles = [_cluster_title(analysis, part, True) * several for part in parts]
+    tables, term_notes = _coefficient_tables(layout, parts, titles, alpha, most)
+    notes = _data_notes(layout, analysis) + term_notes
+    if analysis.searched:
+        notes.insert(1, "The rows were chosen to fit well, which flatters R-squared.")
+    top = Table.of_facts(left, right, f"Cluster {first.cluster} Regression Results")
+    return Report([top, *tables], notes)

@@ -1,0 +1,36 @@
+"""A progress bar that appears only when work turns out to be slow."""
+
+import time
+from typing import Any, Self
+
+DELAY = 2.0  # seconds
+
+
+class Progress:
+    """Count `total` steps; `disp` shows the bar at once, never, or (None) if slow."""
+
+    def __init__(self, title: str, total: int, disp: bool | None) -> None:
+        self._title, self._total, self._done = title, total, 0
+        delay = DELAY if disp is None else 0.0 if disp else float("inf")
+        self._due = time.monotonic() + delay
+        self._bar: Any = None
+
+    def advance(self, steps: int = 1) -> None:
+        """Record finished steps; zero only lets a bar that is due appear."""
+        steps = min(steps, self._total - self._done)
+        if self._bar is None and time.monotonic() >= self._due:
+            from tqdm import tqdm
+
+            self._bar = tqdm(
+                desc=self._title, total=self._total, initial=self._done, leave=False
+            )
+        self._done += steps
+        if self._bar is not None:
+            self._bar.update(steps)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._bar is not None:
+            self._bar.close()

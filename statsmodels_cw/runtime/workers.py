@@ -1,0 +1,47 @@
+"""Run independent tasks through joblib, with one BLAS thread each."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """Limit BLAS to one thread: sums then round alike on every machine size."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+def _call(function: Callable[..., T], arguments: tuple) -> T:
+    with one_blas_thread():
+        return function(*arguments)
+
+
+def run_tasks(
+    function: Callable[..., T], tasks: Sequence[tuple], n_jobs: int | None
+) -> Iterator[T]:
+    """Yield ``function(*task)`` for each task, in order.
+
+    Callers cut their work into tasks by its size alone, never by `n_jobs`, so
+    results do not depend on it. ``None`` follows ``joblib.parallel_config``.
+    """
+    # A joblib context cannot be open unless joblib is loaded; loading it is slow.
+    if n_jobs == 1 or (n_jobs is None and "joblib" not in sys.modules):
+        return (_call(function, task) for task in tasks)
+    import joblib
+
+    backend, _ = joblib.parallel.get_active_backend()
+    parallel = joblib.Parallel(
+        n_jobs=n_jobs,
+        return_as="generator" if backend.supports_return_generator else "list",
+    )
+    return iter(parallel(joblib.delayed(_call)(function, task) for task in tasks))

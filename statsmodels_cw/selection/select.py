@@ -1,0 +1,198 @@
+"""Compare settings of a model by cross-validation."""
+
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from functools import cached_property, partial
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..assign import check_method
+from ..engine.method import TooFewRowsError
+from ..models import ClusterwiseModel
+from ..models.arguments import whole_number
+from ..models.base import check_effort
+from ..report.tables import Displayed, Report, Table, number
+from ..resampling.choice import Choice, Judge, Verdict
+from ..resampling.folds import FOLD_EFFORT, OutOfFold, Searcher, out_of_fold
+from ..resampling.seeds import Stream
+from ..results import ClusterwiseResults
+from ..runtime.progress import Progress
+from ..runtime.workers import one_blas_thread
+from .validation import check_model, read_splits
+
+
+class _Entry(NamedTuple):
+    settings: dict[str, Any]
+    model: ClusterwiseModel
+    rule: Any
+    held_out: OutOfFold | None  # None if the folds cannot hold so many clusters
+
+
+class Selection(Displayed):
+    """The settings that were compared, and the one chosen.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each setting: its cross-validated `rmse` and `rmse_se` (NaN where
+        the rows are too few), and whether it was `chosen`.
+    """
+
+    def __init__(
+        self, table: pd.DataFrame, choice: Choice, fit: Callable[[], ClusterwiseResults]
+    ) -> None:
+        self.table, self._choice, self._fit = table, choice, fit
+
+    @cached_property
+    def best(self) -> ClusterwiseResults:
+        """The chosen model, fitted to all the rows."""
+        results = self._fit()
+        results._analysis.choice = self._choice
+        return results
+
+    def summary(self) -> Report:
+        """Return the table, and why its choice was made."""
+
+        def show(value: Any) -> str:
+            if isinstance(value, bool | np.bool_):
+                return "*" if value else ""
+            return number(value) if isinstance(value, float) else str(value)
+
+        rows = [list(map(show, row)) for row in self.table.itertuples(index=False)]
+        notes = [self._choice.explanation()]
+        if self.table["rmse"].isna().any():
+            notes.append("n/a: the folds have too few rows or groups for that setting.")
+        return Report([Table(rows, list(self.table.columns), "Model Selection")], notes)
+
+
+def _values(given: Any, name: str) -> list[Any]:
+    single = isinstance(given, str) or not isinstance(given, Iterable)
+    values = [given] if single or hasattr(given, "fit") else list(given)
+    if not values:
+        raise ValueError(f"{name} is empty. Give at least one value to try.")
+    return values
+
+
+def select(
+    model: ClusterwiseModel,
+    n_clusters: Any = range(1, 7),
+    *,
+    assign: Any = "auto",
+    cv: Any = 10,
+    method: str = "weighted",
+    seed: int = 0,
+    n_starts: int | None = None,
+    refine: int | None = None,
+    n_jobs: int | None = None,
+    disp: bool | None = None,
+    **options: Any,
+) -> Selection:
+    """Cross-validate every combination of settings on the same folds, and choose.
+
+    For each number of clusters the setting with the lowest error stands. A further
+    cluster is kept if it predicts better by more than one standard error, or if
+    there is clear evidence of a further regression and it predicts no worse.
+
+    Parameters
+    ----------
+    model : ClusterwiseModel
+        It gives the rows, and every setting not varied here.
+    n_clusters : iterable of int
+        The numbers to try. One cluster is always among them.
+    assign : rule or list of rules
+        The assignment rules to try.
+    cv, method, seed, n_starts, refine, n_jobs, disp
+        As in `cross_validate`.
+    **options
+        Values to try for `n_components`, `cohesion`, `alpha` or another argument
+        of the model.
+
+    Returns
+    -------
+    Selection
+        With `table`, `best`, `summary()` and `plot()`. The winner's error in the
+        table is a little optimistic, having been picked as the lowest.
+
+    Examples
+    --------
+    >>> import statsmodels_cw as cw
+    >>> model = cw.clusterwise_pls("y ~ .", cw.datasets.simulate(case=1))
+    >>> cw.select(model, n_clusters=[2, 3], n_components=[1, 2]).best.n_clusters
+    2
+    """
+    check_model(model)
+    check_method(method)
+    effort = check_effort(FOLD_EFFORT, n_starts, refine)
+    counts = {whole_number(k, "n_clusters") for k in _values(n_clusters, "n_clusters")}
+    grid = {"n_clusters": sorted(counts | {1})}
+    grid |= {name: _values(given, name) for name, given in options.items()}
+    settings = [
+        dict(zip(grid, values, strict=True)) for values in product(*grid.values())
+    ]
+    candidates = [model.with_options(**setting) for setting in settings]
+    rules = _values(assign, "assign")
+    for rule in rules:
+        model._check_assign(rule)
+    sample, rng = model._sample, Stream.FOLDS.rng(whole_number(seed, "seed", 0))
+    splits = read_splits(cv, sample, rng)
+    for candidate in candidates[: len(candidates) // len(grid["n_clusters"])]:
+        candidate._check_data()
+
+    entries = []
+    with Progress("Comparing", len(candidates), disp) as progress:
+        for setting, candidate in zip(settings, candidates, strict=True):
+            learn = Searcher(candidate._method(), effort)
+            scores: list[Any] = [None] * len(rules)
+            try:
+                scores = out_of_fold(
+                    sample,
+                    splits,
+                    learn,
+                    rules,
+                    deepcopy(rng),
+                    method=method,
+                    n_jobs=n_jobs,
+                )
+            except TooFewRowsError:
+                if setting["n_clusters"] == 1:
+                    raise
+            pairs = zip(rules, scores, strict=True)
+            entries += [_Entry(setting, candidate, *pair) for pair in pairs]
+            progress.advance()
+
+    with one_blas_thread():
+        winner, choice = _choose(entries, Judge(sample, Stream.CHOICE.rng(seed)))
+    table = pd.DataFrame([_row(entry, entry is winner) for entry in entries])
+    fit = partial(
+        winner.model.fit, assign=winner.rule, seed=seed, n_jobs=n_jobs, disp=disp
+    )
+    return Selection(table, choice, fit)
+
+
+def _row(entry: _Entry, chosen: bool) -> dict[str, Any]:
+    rule, held_out = entry.rule, entry.held_out
+    return entry.settings | {
+        "assign": rule if isinstance(rule, str) else " ".join(repr(rule).split()),
+        "rmse": held_out.rmse if held_out else np.nan,
+        "rmse_se": held_out.rmse_se if held_out else np.nan,
+        "chosen": chosen,
+    }
+
+
+def _choose(entries: list[_Entry], judge: Judge) -> tuple[_Entry, Choice]:
+    best: dict[int, tuple[_Entry, OutOfFold]] = {}
+    for entry in entries:
+        count, held_out = entry.settings["n_clusters"], entry.held_out
+        if held_out and (count not in best or held_out.rmse < best[count][1].rmse):
+            best[count] = entry, held_out
+    winner, standard = best.pop(1)
+    verdicts = [Verdict(1, standard.rmse, True, "one regression is enough")]
+    for entry, held_out in best.values():
+        methods = entry.model._method(), winner.model._method()
+        verdicts.append(judge.verdict(methods[0], held_out, methods[1], standard))
+        if verdicts[-1].kept:
+            winner, standard = entry, held_out
+    return winner, Choice(tuple(verdicts))
