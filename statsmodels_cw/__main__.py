@@ -11,9 +11,7 @@ def main() -> None:
     res = clusterwise_pls(formula, cigarettes, n_clusters=2, n_components=1).fit()
     print(res.summary())
 
-    print(
-        "\n\n2. The paper's simulation: two opposite laws, with every choice automatic\n"
-    )
+    print("\n\n2. The paper's simulation: two opposite laws, all choices automatic\n")
     data = datasets.simulate(case=1)
     train, new = data.iloc[:-4], data.iloc[-4:]
     res = clusterwise_pls("y ~ .", train).fit()

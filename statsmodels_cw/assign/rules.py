@@ -62,7 +62,7 @@ def check_rule(rule: Any) -> None:
         known = isinstance(rule, BaseEstimator) and is_classifier(rule)
     if not known:
         raise ValueError(
-            f"assign={rule!r} is not understood. Use one of {', '.join(map(repr, RULES))}"
+            f"assign={rule!r} is unknown. Use one of {', '.join(map(repr, RULES))}"
             ", or a scikit-learn classifier such as RandomForestClassifier()."
         )
 

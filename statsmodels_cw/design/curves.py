@@ -32,7 +32,7 @@ def make_curve(data: Data, grid: Any, n_basis: int | None) -> Curve:
         ) from None
     if points.shape != (count,) or count < 2:
         raise ValueError(
-            f"grid has {points.size} points, but the model has {count} predictors. Give "
+            f"grid has {points.size} points, but there are {count} predictors. Give "
             "one point for each, two at least, and no predictors besides the curve."
         )
     steps = np.diff(points)

@@ -45,7 +45,9 @@ def triangular_factor(
 ) -> np.ndarray:
     """Return R with R'R = V'V, for `values` stacked under an earlier factor."""
     stacked = values if above is None else np.vstack([above, values])
-    return np.linalg.qr(stacked, "r") if len(stacked) > stacked.shape[1] else stacked
+    if len(stacked) <= stacked.shape[1]:
+        return stacked
+    return np.asarray(np.linalg.qr(stacked, "r"))
 
 
 def rank_of(singular_values: np.ndarray, size: int, offset: float = 0.0) -> int:

@@ -210,7 +210,7 @@ class Method:
     def _finish(
         self, sample: Sample, problem: Problem, labels: np.ndarray, ties: np.ndarray
     ) -> Fit:
-        """Number the clusters by size, then by `ties`, and fit each exactly."""
+        """Order the clusters by size, then by `ties`, and fit each exactly."""
         scaling, rank = problem.space.scaling, problem.space.rank
         sizes = np.bincount(labels, sample.w > 0, self.n_clusters)
         order = np.lexsort((ties, -sizes))

@@ -7,6 +7,8 @@ import numpy as np
 from ..local import ComponentModel, CrossProducts
 from .space import Space
 
+Members = slice | np.ndarray  # some partitions of a batch
+
 
 @dataclass(frozen=True)
 class Planes:
@@ -51,7 +53,7 @@ class SquaredResiduals:
         return (flat @ z.T).reshape(*forms.shape[:-1], len(z))
 
     def residuals(
-        self, planes: Planes, members: slice, rows: slice, y: np.ndarray | None
+        self, planes: Planes, members: Members, rows: slice, y: np.ndarray | None
     ) -> np.ndarray:
         """Return fitted minus observed, (B, K, q, n); `y` replaces z's responses."""
         forms = planes.residual_forms[members]
@@ -64,7 +66,7 @@ class SquaredResiduals:
         return fitted
 
     def distances(
-        self, planes: Planes, members: slice, rows: slice, y: np.ndarray | None
+        self, planes: Planes, members: Members, rows: slice, y: np.ndarray | None
     ) -> np.ndarray:
         """Return every row's distance from every cluster, (B, K, n)."""
         squares = self.residuals(planes, members, rows, y)
@@ -106,7 +108,7 @@ class Cohesive(SquaredResiduals):
         return Planes(products, planes.levels, planes.residual_forms, criteria, extra)
 
     def distances(
-        self, planes: Planes, members: slice, rows: slice, y: np.ndarray | None
+        self, planes: Planes, members: Members, rows: slice, y: np.ndarray | None
     ) -> np.ndarray:
         """Return every row's distance from every cluster."""
         distances = super().distances(planes, members, rows, y)
@@ -156,7 +158,7 @@ class Typological(SquaredResiduals):
         return Planes(products, planes.levels, planes.residual_forms, criteria, extra)
 
     def distances(
-        self, planes: Planes, members: slice, rows: slice, y: np.ndarray | None
+        self, planes: Planes, members: Members, rows: slice, y: np.ndarray | None
     ) -> np.ndarray:
         """Return every row's distance from every cluster."""
         pair, linear, x_precision, y_precision = (e[members] for e in planes.extra)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from ..runtime.memory import chunks
-from .objective import Planes, SquaredResiduals
+from .objective import Members, Planes, SquaredResiduals
 from .sample import draw_rows, renumber
 from .space import Space
 from .tally import make_tally
@@ -24,13 +24,13 @@ class Variants:
     y: np.ndarray | None = None  # (V, n, q) other responses
     of_member: np.ndarray | None = None  # (B,) each member's variant
 
-    def members(self, chosen: np.ndarray | slice) -> Self:
+    def members(self, chosen: Members) -> Self:
         """Return the variants of some members."""
         if self.of_member is None:
             return self
         return replace(self, of_member=self.of_member[chosen])
 
-    def responses(self, members: slice = ALL, rows: slice = ALL) -> np.ndarray | None:
+    def responses(self, members: Members = ALL, rows: slice = ALL) -> np.ndarray | None:
         """Return the members' own responses, if they have any."""
         if self.y is None or self.of_member is None:
             return None
@@ -92,7 +92,7 @@ class Problem:
         return other
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Self, np.ndarray]:
-        """Return a problem on about `size` rows, which weigh as all do, and the rows."""
+        """Return a problem on about `size` rows, weighing as all do, and the rows."""
         rows = draw_rows(self.weights, self.unit_of_row, size, rng)
         if len(rows) == self.n_rows:
             return self, rows
@@ -192,7 +192,7 @@ class Problem:
         return self.fit(sums, self.sizes(labels, variants))
 
     def distances(
-        self, planes: Planes, variants: Variants = PLAIN, members: slice = ALL
+        self, planes: Planes, variants: Variants = PLAIN, members: Members = ALL
     ) -> np.ndarray:
         """Return each unit's mean distance from each cluster, (B, K, units)."""
         y = variants.responses(members)

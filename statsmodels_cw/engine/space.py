@@ -67,6 +67,7 @@ def make_space(
     m = probe_columns.shape[1]
     wide = m > n and local.rotation_invariant
     nearly_exact = False
+    rotation: np.ndarray | None
     if wide:
         rotation = _row_space(scaling.columns(sample.x - scaling.x_mean))
         rank = rotation.shape[1]

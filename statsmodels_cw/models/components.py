@@ -199,7 +199,7 @@ class TypologicalPLS(_OnComponents):
     def _local_method(self) -> Method:
         if self.cohesion:
             raise ValueError(
-                "TypologicalPLS already counts the distance in X. Leave cohesion out, or "
-                "use ClusterwisePLS."
+                "TypologicalPLS already counts the distance in X. Leave cohesion out, "
+                "or use ClusterwisePLS."
             )
         return replace(self._method_with(PLS()), typological=True)

@@ -141,7 +141,7 @@ class Report(Summary):
     ) -> None:
         super().__init__()
         self.tables, self.headline = list(tables), headline
-        self.extra_txt = None
+        self.extra_txt: str | None = None
         if notes:
             self.add_extra_txt([f"[{i}] {note}" for i, note in enumerate(notes, 1)])
 

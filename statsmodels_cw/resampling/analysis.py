@@ -185,7 +185,7 @@ class Analysis:
 
     @cached_property
     def lacks_evidence(self) -> bool:
-        """Whether neither the test nor prediction speaks for more than one regression."""
+        """Whether neither the test nor prediction speaks for several regressions."""
         if self.homogeneity is None or self.homogeneity.pvalue <= EVIDENCE_LEVEL:
             return False
         try:

@@ -1,4 +1,4 @@
-"""Do more clusters lower the criterion by more than they would by chance?"""
+"""Test whether more clusters lower the criterion by more than chance would."""
 
 from dataclasses import dataclass, replace
 
@@ -136,7 +136,7 @@ def criterion_drops(
 
 
 def one_regression(method: Method, sample: Sample) -> Fit:
-    """Return the best single fit: with too few components, signal would pass for noise."""
+    """Return the best single fit: too few components leave signal in the noise."""
     single = method.plain().with_clusters(1)
     if method.local.level_name:
         single = replace(single, levels=None)

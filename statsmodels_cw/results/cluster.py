@@ -74,7 +74,8 @@ class ClusterResults(OneCluster, OLSResults):
         del self.normalized_cov_params  # computed on first use, below
         self.scale = float(fit.variance[response]) if fit.df_resid > 0 else np.nan
         if not analysis.textbook:
-            self.cov_type, self.cov_kwds = analysis.cov_type, {}
+            self.cov_type = analysis.cov_type
+            self.cov_kwds = {"description": analysis.inference_note}
 
     def _by_term(self, values: np.ndarray) -> Any:
         return labelled(values, self._names, self._names)
@@ -191,7 +192,7 @@ class ClusterResults(OneCluster, OLSResults):
         """Return which combinations of the coefficients the rows determine."""
         lost = ~np.asarray(self.estimable)
         if not lost.any() or not self._analysis.method.local.affine_invariant:
-            return ~matrix[:, lost].any(axis=1)
+            return np.count_nonzero(matrix[:, lost], axis=1) == 0
         x = self.model.wexog
         lengths = np.linalg.norm(x, axis=0)
         lengths[lengths == 0] = 1.0
@@ -291,7 +292,7 @@ class ClusterResults(OneCluster, OLSResults):
             return statistic, stats.f.sf(statistic, self.df_model, self.df_resid)
         if self.model.exog.shape[1] > N_REPLICATES:
             raise InvalidStatisticError("There are too many slopes to test jointly.")
-        # No slope at all means equal fitted values, whichever columns give the constant.
+        # No slope means equal fitted values, whichever columns give the constant.
         x = self.model.exog - self.k_constant * self.model.exog.mean(axis=0)
         lengths = np.linalg.norm(self.model.exog, axis=0) + np.finfo(float).tiny
         _, values, axes = np.linalg.svd(x / lengths, full_matrices=False)
@@ -314,8 +315,8 @@ class ClusterResults(OneCluster, OLSResults):
             if not self.searched:
                 cause = f"this is a {self._analysis.method.local.name} fit"
             raise InvalidStatisticError(
-                f"{name} holds for least squares on rows fixed beforehand, but {cause}. "
-                f"Use {instead}."
+                f"{name} needs least squares on rows fixed beforehand, but "
+                f"{cause}. Use {instead}."
             )
 
     @cached_property

@@ -151,7 +151,7 @@ class ClusterwiseResults(Descriptions, Frames, Pictures, Saving):
 
     @cached_property
     def clusters(self) -> tuple[Any, ...]:
-        """Each cluster's `ClusterResults`; with several responses, a mapping of them."""
+        """Each cluster's `ClusterResults`, or with several responses a mapping."""
         shared = (self._layout, self._analysis)
         if self._layout.n_responses > 1:
             return tuple(

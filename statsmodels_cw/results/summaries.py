@@ -91,8 +91,8 @@ def _data_notes(layout: Layout, analysis: Analysis) -> list[str]:
     data, notes = layout.data, [analysis.inference_note]
     if analysis.method.local.level_name:
         notes[0] += (
-            f" {analysis.method.local.name} shrinks: they describe its coefficients, "
-            "which differ from those of least squares."
+            f" {analysis.method.local.name} shrinks: they describe its "
+            "coefficients, which differ from those of least squares."
         )
     if data.constant_added:
         notes.append(
@@ -120,7 +120,7 @@ def _choice_notes(analysis: Analysis) -> list[str]:
         if rule.name in _RULE_NAMES:
             notes.append(
                 f"New rows are assigned by {_RULE_NAMES[rule.name]}"
-                f"{mixed * (rule.trust < 1)}: no other rule did better on held-out rows."
+                f"{mixed * (rule.trust < 1)}: no rule did better on held-out rows."
             )
     return notes
 
@@ -130,7 +130,7 @@ def _validation(analysis: Analysis) -> tuple[Facts, list[str]]:
     try:
         held_out, single = analysis.held_out(), analysis.held_out_single
     except TooFewRowsError:
-        note = "There are too few rows or groups to cross-validate this model."
+        note = "The rows or groups are too few to cross-validate this model."
         return [("R-squared (cross-validated)", "n/a")], [note]
     rows, notes = analysis.validation_rows, []
     facts = [("R-squared (cross-validated)", fixed(held_out.rsquared.mean()))]
@@ -152,8 +152,8 @@ def _headline(analysis: Analysis) -> str:
     if test is None or not analysis.lacks_evidence:
         return ""
     text = (
-        f"The data give no evidence of clusters (homogeneity test p = {test.pvalue:.3f}): "
-        "one regression is enough."
+        f"The data give no evidence of clusters (homogeneity test p = "
+        f"{test.pvalue:.3f}): one regression is enough."
     )
     if count > 1:
         text += f" The {count} clusters below may be mere slices of its noise."

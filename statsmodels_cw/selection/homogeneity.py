@@ -1,4 +1,4 @@
-"""Is there more than one regression?"""
+"""The test for more than one regression."""
 
 from dataclasses import dataclass
 
