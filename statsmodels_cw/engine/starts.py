@@ -1,17 +1,17 @@
 """First partitions, of several kinds: no one kind suits every data set."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from ..runtime.memory import chunks
-from .problem import PLAIN, Problem, Variants, smallest
+from .problem import ALL, PLAIN, Levels, Problem, Variants, smallest
 
-_KMEANS_STEPS = 3
+_KMEANS_STEPS = 4
 
 
-def random_starts(problem: Problem, count: int, rng: np.random.Generator) -> np.ndarray:
+def random_starts(problem: Problem, count: int, rng: np.random.Generator, variants: Variants = PLAIN) -> np.ndarray:
     """Deal the units out at random, evenly."""
     dealt = (np.arange(problem.n_units) % problem.n_clusters).astype(problem.label_type)
     return rng.permuted(np.tile(dealt, (count, 1)), axis=1)
@@ -43,30 +43,75 @@ def subset_starts(
     return problem.nearest(planes, variants)
 
 
-def kmeans_starts(problem: Problem, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Group the units by their predictors, with a few steps of k-means."""
-    q = problem.space.n_responses
-    x = problem.mean_by_unit(problem.space.z[:, 1:-q].T)
-    norms = np.einsum("pu,pu->u", x, x)
-    seeds = rng.integers(problem.n_units, size=(count, problem.n_clusters))
+def kmeans_starts(
+    problem: Problem, count: int, rng: np.random.Generator, variants: Variants = PLAIN
+) -> np.ndarray:
+    """Group the units by a few steps of k-means.
+
+    Three starts in four weigh the predictors and the responses at random, since
+    clusters often stand apart on just one of them.
+    """
+    q, n_clusters = problem.space.n_responses, problem.n_clusters
+    shared = problem.mean_by_unit(problem.space.z[:, 1:].T)
+    x, squares = shared[:-q], shared[:-q] ** 2
+    emphasis = rng.gamma(0.3, size=(count, 1, len(shared))).astype(x.dtype)
+    emphasis[..., -q:] *= max(1, squares.sum(axis=0).mean() / 3)
+    emphasis[::4, :, :-q], emphasis[::4, :, -q:] = 1, 0
+    seeds = rng.integers(problem.n_units, size=(count, n_clusters))
     labels = np.empty((count, problem.n_units), problem.label_type)
-    for run in chunks(count, problem.n_clusters * problem.n_units):
-        centres = x.T[seeds[run]]
-        for step in range(_KMEANS_STEPS):
-            if step:
-                inside = problem.indicators(labels[run]).astype(x.dtype)
-                centres = inside @ x.T / np.maximum(inside.sum(2, keepdims=True), 1)
-            lengths = np.sum(centres**2, axis=2, keepdims=True)
-            labels[run] = smallest(norms - 2 * centres @ x + lengths)
+    for run in chunks(count, n_clusters * problem.n_units):
+        own = variants.responses(run)
+        y = shared[None, -q:] if own is None else problem.mean_by_unit(own.swapaxes(1, 2))
+        on_x, on_y = emphasis[run, :, :-q], emphasis[run, :, -q:]
+        norms = on_x @ squares + on_y @ y**2
+        inside = seeds[run, :, None] == np.arange(problem.n_units)
+        for _ in range(_KMEANS_STEPS):
+            shares = inside.astype(x.dtype)
+            shares /= np.maximum(shares.sum(axis=2, keepdims=True), 1)
+            distances = np.repeat(norms, n_clusters, axis=1)
+            for values, weights in ((x[None], on_x), (y, on_y)):
+                centres = shares @ values.swapaxes(1, 2)
+                distances -= 2 * weights * centres @ values
+                distances += np.sum(weights * centres**2, axis=2, keepdims=True)
+            labels[run] = smallest(distances)
+            inside = problem.indicators(labels[run])
     return labels
 
 
-def mixed_starts(
+def layer_starts(
     problem: Problem, count: int, rng: np.random.Generator, variants: Variants = PLAIN
 ) -> np.ndarray:
-    """Return `count` starts, the three kinds in turn."""
+    """Cut the residuals of one regression into layers of about equal size."""
+    single = problem.with_levels(Levels(problem.levels.values[:1]))
+    together = np.zeros((count, problem.n_units), single.label_type)
+    planes = single.fit_labels(together, variants)
+    residuals = single.objective.residuals(planes, ALL, ALL, variants.responses())
+    each = np.arange(count)
+    residuals = residuals[each, 0, rng.integers(residuals.shape[2], size=count)]
+    residuals = problem.mean_by_unit(residuals)
+    shares = rng.dirichlet(np.full(problem.n_clusters, 10), count).cumsum(axis=1)
+    places = (shares[:, :-1] * (problem.n_units - 1)).astype(int)
+    cuts = np.sort(residuals, axis=1)[each[:, None], places]
+    return np.sum(residuals[:, None] > cuts[..., None], axis=1, dtype=problem.label_type)
+
+
+Kind = Callable[[Problem, int, np.random.Generator, Variants], np.ndarray]
+MIX: tuple[Kind, ...] = (kmeans_starts, random_starts, layer_starts, kmeans_starts)
+MIX += (subset_starts, kmeans_starts, subset_starts, kmeans_starts)
+
+
+def mixed_starts(
+    problem: Problem,
+    count: int,
+    rng: np.random.Generator,
+    variants: Variants = PLAIN,
+    mix: tuple[Kind, ...] = MIX,
+) -> np.ndarray:
+    """Return `count` starts, of the kinds in `mix` in turn."""
     labels = np.empty((count, problem.n_units), problem.label_type)
-    own_subsets = partial(subset_starts, variants=variants.members(slice(2, None, 3)))
-    for first, kind in enumerate((kmeans_starts, random_starts, own_subsets)[:count]):
-        labels[first::3] = kind(problem, len(labels[first::3]), rng)
+    for make in dict.fromkeys(mix[:count]):
+        members = np.flatnonzero(np.resize([kind is make for kind in mix], count))
+        for run in chunks(len(members), problem.member_size, 2**21):
+            some = members[run]
+            labels[some] = make(problem, len(some), rng, variants.members(some))
     return labels

@@ -12,7 +12,7 @@ from ..engine.method import Fit, Method
 from ..engine.problem import Levels, Problem, Variants
 from ..engine.sample import Sample
 from ..engine.search import descend
-from ..engine.starts import subset_starts
+from ..engine.starts import layer_starts, mixed_starts, subset_starts
 from ..local import CrossProducts
 from ..runtime.memory import chunks
 from ..runtime.progress import Progress
@@ -20,7 +20,9 @@ from ..runtime.workers import run_tasks
 
 N_REPLICATES = 200
 MAX_ROWS = 4_000  # past this, replicates run on a subsample and are scaled to size
-_FRESH_STARTS, _STEPS = 3, 25
+_FRESH = (subset_starts, subset_starts, layer_starts)
+_STEPS = 20
+_HANDICAP = 3.0
 # Rows left out keep this weight, so that a rare level stays estimable.
 _TRACE = 1e-4
 
@@ -37,6 +39,7 @@ class Replicates:
 class _Plan(NamedTuple):
     problem: Problem
     labels: np.ndarray  # (units,) the fitted partition
+    df_model: float  # of a cluster, on average
     searched: bool
     retune: bool  # choose the levels again
     rescale: bool  # standardise the columns again
@@ -53,13 +56,19 @@ def match_clusters(
 
 def _refit(plan: _Plan, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return each replicate's best partition, from the fit's and from fresh ones."""
-    problem, count, each = plan.problem, len(counts), 1 + _FRESH_STARTS
+    problem, count, each = plan.problem, len(counts), 1 + len(_FRESH)
     variants = Variants(counts=counts, of_member=np.arange(count).repeat(each))
     starts = np.tile(plan.labels, (count, each, 1))
-    fresh = subset_starts(problem, count * _FRESH_STARTS, rng)
-    starts[:, 1:] = fresh.reshape(count, _FRESH_STARTS, -1)
+    own = Variants(counts=counts, of_member=np.arange(count).repeat(len(_FRESH)))
+    fresh = mixed_starts(problem, count * len(_FRESH), rng, own, _FRESH)
+    starts[:, 1:] = fresh.reshape(count, len(_FRESH), -1)
     found = descend(problem, starts.reshape(count * each, -1), 1, variants, _STEPS)
-    best = found.criterion.reshape(count, each).argmin(axis=1)
+    # The fit has had a long search on nearly these rows, and the fresh starts a short
+    # one. It wins only by more than such a search gains from noise.
+    criteria = found.criterion.reshape(count, each)
+    parameters = problem.n_clusters * (problem.n_clusters - 1) * (plan.df_model + 1)
+    criteria[:, 0] += np.abs(criteria[:, 0]) * _HANDICAP * parameters / problem.n_rows
+    best = criteria.argmin(axis=1)
     return found.labels[np.arange(count) * each + best]
 
 
@@ -144,11 +153,12 @@ def bootstrap(
         space.rotated or space.local.affine_invariant
     )
     labels = problem.unit_labels(fit.labels[rows])
+    df_model = float(np.mean([cluster.df_model for cluster in fit.clusters]))
     plan = _Plan(
-        problem, labels, fit.search is not None, method.levels is None, rescale
+        problem, labels, df_model, fit.search is not None, method.levels is None, rescale
     )
 
-    runs = chunks(N_REPLICATES, (1 + _FRESH_STARTS) * problem.member_size, 2**20)
+    runs = chunks(N_REPLICATES, (1 + len(_FRESH)) * problem.member_size, 2**20)
     sizes = [run.stop - run.start for run in runs]
     tasks = list(zip([plan] * len(runs), sizes, rng.spawn(len(runs)), strict=True))
     parts = []

@@ -15,6 +15,8 @@ from .folds import FOLD_EFFORT, OutOfFold, Searcher, make_splits, out_of_fold
 MAX_CLUSTERS = 8
 MAX_ROWS = 3_000
 _FOLDS, _PERMUTATIONS = 5, 19
+# A poor fit of the smaller model would pass for evidence against it.
+_THOROUGH = Effort(share=0.4, n_jobs=1, disp=False)
 _MISSES = 2  # further clusters refused in a row, before the search for K stops
 _CLEAR_SCORE = 3.5  # standard deviations above the drops on rebuilt data
 _CLEAR_SHARE = 0.85  # of the criterion that chance would have left
@@ -89,7 +91,7 @@ class Judge:
         if kept.n_clusters == 1:
             simpler = permutation.one_regression(kept, sample)
         else:
-            simpler = kept.plain().fit(sample, FOLD_EFFORT, rng)
+            simpler = kept.plain().fit(sample, _THOROUGH, rng)
         drops = permutation.criterion_drops(method, sample, simpler, _PERMUTATIONS, rng)
         left = np.log(np.maximum(1 - np.r_[drops.observed, drops.rebuilt], 1e-12))
         margin = max(_CLEAR_SCORE * left[1:].std(), -np.log(_CLEAR_SHARE))

@@ -9,14 +9,14 @@ from ..engine.method import Fit, Method
 from ..engine.problem import Levels, Problem, Variants
 from ..engine.sample import Sample
 from ..engine.search import descend
-from ..engine.starts import mixed_starts
+from ..engine.starts import MIX, mixed_starts
 from ..runtime.memory import chunks
 from ..runtime.progress import Progress
 from ..runtime.workers import run_tasks
 
 N_PERMUTATIONS = 199
 MAX_ROWS = 2_000  # the test has power to spare on this many
-_STARTS, _STEPS = 6, 12
+_STARTS, _STEPS = len(MIX), 8
 _MANY_PEAKS = 1.4  # times 1 / sqrt(n): a gap from every one-peaked distribution
 
 
@@ -83,7 +83,7 @@ def _drops(
     several = Variants(y=y, of_member=np.arange(count).repeat(_STARTS))
     starts = mixed_starts(problem, count * _STARTS, rng, several)
     if fewer > 1:  # in place of the random starts, share one cluster with the new ones
-        for start in starts[1::3]:
+        for start in starts[1::_STARTS]:
             kept = (labels != rng.integers(fewer)) | (rng.random(len(labels)) < 0.5)
             start[:] = np.where(
                 kept, labels, fewer + start % (problem.n_clusters - fewer)
