@@ -10,6 +10,7 @@ from .models import (
     ClusterwiseRidge,
     TypologicalPLS,
 )
+from .models.loading import load
 from .results import ClusterResults, ClusterwiseResults, InvalidStatisticError
 from .selection import cross_validate, homogeneity_test, select
 
@@ -41,6 +42,7 @@ __all__ = [
     "cross_validate",
     "datasets",
     "homogeneity_test",
+    "load",
     "select",
     "typological_pls",
 ]

@@ -1,0 +1,49 @@
+"""Rebuild a fit from its file."""
+
+import os
+from collections.abc import Iterator
+
+from ..results import ClusterwiseResults
+from .base import ClusterwiseModel
+
+
+def load(path: str | os.PathLike[str]) -> ClusterwiseResults:
+    """Read a fit that `ClusterwiseResults.save` wrote, in this release or before.
+
+    Load only files that you trust. A formula is Python code, and a file may hold a
+    pickled classifier.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file.
+
+    Returns
+    -------
+    ClusterwiseResults
+        The same fit, with the same predictions.
+    """
+    from ..results.archive import read
+    from ..results.without_data import ResultsWithoutData
+
+    saved = read(path)
+    if "data" not in saved:
+        return ResultsWithoutData(saved)
+    name = saved["model"]
+    cls = next((cls for cls in _family(ClusterwiseModel) if cls.__name__ == name), None)
+    if cls is None:
+        raise ValueError(
+            f"{path} holds a {name}, which is unknown here. Import that class first, "
+            "or upgrade statsmodels_cw."
+        )
+    model, fit = cls(saved["data"], None, **saved["options"]), saved["fit"]
+    settings = saved["assign"], saved["seed"], None, saved["disp"], saved["choice"]
+    results = model._results(model._method(len(fit.clusters)), fit, *settings)
+    results._analysis.predictor = saved["predictor"]
+    return results
+
+
+def _family(cls: type[ClusterwiseModel]) -> Iterator[type[ClusterwiseModel]]:
+    yield cls
+    for child in cls.__subclasses__():
+        yield from _family(child)
