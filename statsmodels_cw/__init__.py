@@ -1,6 +1,15 @@
 """Clusterwise regression for statsmodels."""
 
 from . import datasets
+from .course import (
+    anova_table,
+    block_test,
+    coefficient_tests,
+    influence_report,
+    plot_residuals,
+    residual_tests,
+    stepwise,
+)
 from .models import (
     ClusterwiseModel,
     ClusterwiseOLS,
@@ -8,10 +17,12 @@ from .models import (
     ClusterwisePLS,
     ClusterwiseRedundancy,
     ClusterwiseRidge,
+    RegressionMixture,
     TypologicalPLS,
 )
 from .models.loading import load
 from .results import ClusterResults, ClusterwiseResults, InvalidStatisticError
+from .results.mixture import MixtureResults
 from .selection import cross_validate, homogeneity_test, select
 
 __version__ = "0.1.0"
@@ -21,6 +32,7 @@ clusterwise_pcr = ClusterwisePCR.from_formula
 clusterwise_pls = ClusterwisePLS.from_formula
 clusterwise_redundancy = ClusterwiseRedundancy.from_formula
 clusterwise_ridge = ClusterwiseRidge.from_formula
+regression_mixture = RegressionMixture.from_formula
 typological_pls = TypologicalPLS.from_formula
 
 __all__ = [
@@ -33,16 +45,26 @@ __all__ = [
     "ClusterwiseResults",
     "ClusterwiseRidge",
     "InvalidStatisticError",
+    "MixtureResults",
+    "RegressionMixture",
     "TypologicalPLS",
+    "anova_table",
+    "block_test",
     "clusterwise_ols",
     "clusterwise_pcr",
     "clusterwise_pls",
     "clusterwise_redundancy",
     "clusterwise_ridge",
+    "coefficient_tests",
     "cross_validate",
     "datasets",
     "homogeneity_test",
+    "influence_report",
     "load",
+    "plot_residuals",
+    "regression_mixture",
+    "residual_tests",
     "select",
+    "stepwise",
     "typological_pls",
 ]

@@ -14,7 +14,7 @@ from .expression import Outcome
 from .factor import Factor
 from .matrix import Recipe
 from .messages import listing
-from .syntax import expand, parse, patsy_code
+from .syntax import Terms, expand, parse, patsy_code
 from .table import Table, as_new_table
 from .variable import Variable, read_new
 
@@ -52,7 +52,7 @@ class Subformula:
         return model
 
 
-def subformula(data: Data, terms: Sequence[str], env: Any = None) -> Subformula:
+def subformula(data: Data, terms: Sequence[str]) -> Subformula:
     """Keep some terms of a formula, on the same rows.
 
     ``subformula(data, ["x1", "C(g)"]).model(OLS).fit()`` gives ordinary statsmodels
@@ -65,22 +65,53 @@ def subformula(data: Data, terms: Sequence[str], env: Any = None) -> Subformula:
         From `from_formula`, with one response.
     terms : sequence of str
         Keys of ``data.terms``. The intercept, if there is one, is always kept.
-    env : optional
-        Ignored: `data` holds all that the formula took from the caller.
 
     Returns
     -------
     Subformula
     """
-    recipe = getattr(data.encoder, "predictors", None)
-    if not isinstance(recipe, Recipe) or data.frame is None or data.y.shape[1] != 1:
-        raise ValueError("Choosing among terms needs a formula with one response.")
+    recipe = _recipe(data)
     if unknown := [name for name in terms if name not in recipe.terms]:
         raise ValueError(
             f"The model has no term {listing(unknown)}. It has {listing(recipe.terms)}."
         )
     intercept = [()] if () in recipe.terms.values() else []
     chosen = list(dict.fromkeys([*intercept, *(recipe.terms[name] for name in terms)]))
+    info, matrix = _build(data, chosen)
+    (name,) = data.response_names
+    names = Table(data.frame, data.outside).names
+    (left,) = expand(parse(data.formula or "")[0], names, [], intercept=False)
+    response = ":".join(map(patsy_code, left))
+    right = [":".join(map(patsy_code, term)) for term in chosen if term]
+    right = (right or ["1"]) if intercept else ["0", *right]
+    return Subformula(
+        f"{response} ~ {' + '.join(right)}",
+        pd.Series(data.y[:, 0], data.index, name=name, copy=True),
+        pd.DataFrame(matrix, data.index, info.column_names),
+        info,
+        data.frame,
+    )
+
+
+def term_columns(data: Data, term: str) -> np.ndarray:
+    """Return columns that span a formula's term, whichever others are in the model.
+
+    The design's own will not do: patsy omits the levels that earlier terms cover.
+    """
+    if term not in data.qualitative_terms:
+        return data.x[:, data.terms[term]]
+    return _build(data, [_recipe(data).terms[term]])[1]
+
+
+def _recipe(data: Data) -> Recipe:
+    recipe = getattr(data.encoder, "predictors", None)
+    if not isinstance(recipe, Recipe) or data.frame is None or data.y.shape[1] != 1:
+        raise ValueError("Choosing among terms needs a formula with one response.")
+    return recipe
+
+
+def _build(data: Data, chosen: Terms) -> tuple[patsy.DesignInfo, np.ndarray]:
+    recipe = _recipe(data)
     table = Table(data.frame, data.outside)
     variables = {variable.name: variable for variable in recipe.variables}
     bridges = {
@@ -94,18 +125,7 @@ def subformula(data: Data, terms: Sequence[str], env: Any = None) -> Subformula:
     matrix = np.ones((len(data.y), len(info.column_names)))
     if bridges:
         matrix = np.asarray(patsy.build_design_matrices([info], table)[0])
-    (name,) = data.response_names
-    (left,) = expand(parse(data.formula or "")[0], table.names, [], intercept=False)
-    response = ":".join(map(patsy_code, left))
-    right = [":".join(map(patsy_code, term)) for term in chosen if term]
-    right = (right or ["1"]) if intercept else ["0", *right]
-    return Subformula(
-        f"{response} ~ {' + '.join(right)}",
-        pd.Series(data.y[:, 0], data.index, name=name, copy=True),
-        pd.DataFrame(matrix, data.index, info.column_names),
-        info,
-        data.frame,
-    )
+    return info, matrix
 
 
 class _Bridge:

@@ -1,0 +1,125 @@
+"""Tests of the assumptions behind least squares."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from statsmodels.stats.stattools import durbin_watson, jarque_bera
+
+from .frame import NotedFrame
+from .regression import Regression, as_regression
+from .span import ROUNDING, Span, lengths, orthonormal
+
+MAX_SHAPIRO_ROWS = 5_000  # SciPy's p-value is not accurate beyond
+Outcome = tuple[str, float, float]  # the test's name, its statistic and its p-value
+
+
+def residual_tests(results: Any) -> pd.DataFrame:
+    """Test the residuals for normality, constant variance, independence and linearity.
+
+    The tests are Shapiro-Wilk (Jarque-Bera beyond 5,000 rows), Koenker's form of
+    Breusch-Pagan, two-sided Durbin-Watson in row order, and Ramsey's RESET with
+    the square and the cube of the fitted values.
+
+    Parameters
+    ----------
+    results : results
+        statsmodels' OLS or WLS results, a one-cluster fit, or ``res.clusters[k]``.
+
+    Returns
+    -------
+    DataFrame
+        Rows ``normality``, ``constant variance``, ``autocorrelation`` and
+        ``linearity``; columns ``test``, ``statistic`` and ``pvalue``. In a searched
+        cluster, and for PLS, PCR and ridge, ``pvalue`` is NaN and `notes` says why.
+
+    Examples
+    --------
+    >>> import statsmodels_cw as cw
+    >>> res = cw.clusterwise_ols("CO ~ .", cw.datasets.load_cigarettes(), n_clusters=1)
+    >>> cw.residual_tests(res.fit()).loc["normality", "test"]
+    'Shapiro-Wilk'
+    """
+    fit = as_regression(results)
+    fit.require_residuals()
+    resid = fit.resid / fit.resid.std()
+    span = Span(fit.scores / lengths(fit.scores))
+    outcomes = {
+        "normality": _normality(resid),
+        "constant variance": _breusch_pagan(fit, resid),
+        "autocorrelation": _durbin_watson(resid, span.basis),
+        "linearity": _reset(fit, span),
+    }
+    table = pd.DataFrame(outcomes.values(), outcomes, ["test", "statistic", "pvalue"])
+    table.index.name = "assumption"
+    notes = ["A small p-value speaks against the assumption."]
+    if fit.objection:
+        table["pvalue"] = np.nan
+        notes = [f"The p-values do not hold, and are left out: {fit.objection}."]
+    notes.append("Autocorrelation means something only if the rows' order does.")
+    if table["statistic"].isna().any():
+        notes.append("A blank test needs more rows, or more distinct fitted values.")
+    if fit.robust:
+        notes.append(
+            "These tests examine the textbook's assumptions; they do not use the "
+            f"fit's {fit.results.cov_type} covariance."
+        )
+    return NotedFrame.of(table, None, f"Tests on the Residuals: {fit.response}", notes)
+
+
+def _normality(resid: np.ndarray) -> Outcome:
+    if len(resid) > MAX_SHAPIRO_ROWS:
+        return "Jarque-Bera", *jarque_bera(resid)[:2]
+    return "Shapiro-Wilk", *stats.shapiro(resid)
+
+
+def _breusch_pagan(fit: Regression, resid: np.ndarray) -> Outcome:
+    # statsmodels' own needs a constant column and a design of full rank.
+    predictors = fit.scores / fit.root_weights[:, None]
+    basis = orthonormal(
+        (predictors - predictors.mean(axis=0)) / lengths(predictors), 1e-8
+    )
+    n, df = basis.shape
+    squares = resid**2 - np.mean(resid**2)
+    if not 0 < df < n - 1 or squares.std() < ROUNDING:
+        return "Breusch-Pagan", np.nan, np.nan
+    statistic = n * np.sum((squares @ basis) ** 2) / (squares @ squares)
+    return "Breusch-Pagan", statistic, stats.chi2.sf(statistic, df)
+
+
+def _durbin_watson(resid: np.ndarray, basis: np.ndarray) -> Outcome:
+    """Refer d / 4 to the beta law that has its exact mean and variance."""
+    n, df = len(basis), len(basis) - basis.shape[1]
+    statistic = durbin_watson(resid)
+    if df < 2:
+        return "Durbin-Watson", statistic, np.nan
+    # d = e'Ae / e'e, with A = D'D for the differences D; M makes residuals.
+    steps = np.diff(basis, axis=0)
+    bends = np.diff(steps, axis=0, prepend=0, append=0)
+    trace = 2 * (n - 1) - np.sum(steps**2)  # of MA
+    trace_of_square = 6 * n - 8 - 2 * np.sum(bends**2) + np.sum((steps.T @ steps) ** 2)
+    mean = trace / df
+    variance = 2 * (trace_of_square - trace * mean) / (df * (df + 2))
+    size = mean * (4 - mean) / variance - 1
+    law = stats.beta(size * mean / 4, size * (1 - mean / 4), scale=4)
+    return "Durbin-Watson", statistic, 2 * min(law.cdf(statistic), law.sf(statistic))
+
+
+def _reset(fit: Regression, span: Span) -> Outcome:
+    fitted = np.asarray(fit.results.fittedvalues)
+    # Centring changes no test, and keeps the powers of large values apart.
+    centred = fitted - fitted.mean() * fit.has_constant
+    reach = np.abs(centred).max()
+    if reach <= ROUNDING * np.abs(fitted).max():
+        return "RESET", np.nan, np.nan
+    powers = (centred[:, None] / reach) ** [2, 3] * fit.root_weights[:, None]
+    added = orthonormal(span.outside(powers / lengths(powers)), 1e-7)
+    count = added.shape[1]
+    df = len(fitted) - span.rank - count
+    if not count or df < 1:
+        return "RESET", np.nan, np.nan
+    resid = span.outside(fit.resid)
+    gain = resid @ added
+    statistic = (gain @ gain / count) / (np.sum((resid - added @ gain) ** 2) / df)
+    return "RESET", statistic, stats.f.sf(statistic, count, df)
