@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine.method import Fit
+from ..engine.mixture import MixtureFit
 from ..engine.sample import Sample
 from ..engine.scaling import reciprocal
 from ..runtime.memory import chunks
 from .rules import Rule, fit_rule
 
 METHODS = ("weighted", "direct")
+_LOGIT = "concomitant"  # the rule that is a mixture's own model of membership
 
 
 def check_method(method: str) -> None:
@@ -38,7 +40,7 @@ class Predictor:
 
     fit: Fit  # without its labels
     rule: Rule
-    cluster_of_group: np.ndarray | None  # by group code; -1 if unseen
+    shares_of_group: np.ndarray | None  # (codes, K) memberships; zeros if unseen
 
     def probabilities(self, rows: Sample) -> np.ndarray:
         """Return each row's probability of each cluster; `rows.y` is never read."""
@@ -47,12 +49,14 @@ class Predictor:
         for run in chunks(len(rows.x), rows.x.shape[1] + count, 2**20):
             if run.stop:  # classifiers refuse no rows
                 found[run] = self.rule(rows.x[run])
-        if self.cluster_of_group is not None and rows.groups is not None:
-            # The table's last entry, -1, serves every code outside it.
-            known = self.cluster_of_group[
-                np.minimum(rows.groups, len(self.cluster_of_group) - 1)
-            ]
-            found[known >= 0] = np.eye(count)[known[known >= 0]]
+        if self.rule.name == _LOGIT:
+            assert isinstance(self.fit, MixtureFit) and rows.concomitant is not None
+            found = self.fit.prior(rows.concomitant)
+        if self.shares_of_group is not None and rows.groups is not None:
+            # The table's last row, of zeros, serves every code outside it.
+            last = len(self.shares_of_group) - 1
+            known = self.shares_of_group[np.minimum(rows.groups, last)]
+            found = np.where(known.any(axis=1, keepdims=True), known, found)
         return found
 
     def predict(self, rows: Sample, method: str) -> np.ndarray:
@@ -89,12 +93,20 @@ def make_predictor(
     sample: Sample, fit: Fit, rule: Any, rng: np.random.Generator
 ) -> Predictor:
     """Learn to assign new rows to the fit's clusters."""
-    cluster_of_group = None
+    count, bare = len(fit.clusters), replace(fit, labels=fit.labels[:0].copy())
+    shares_of_group = None
     if sample.groups is not None:
-        counted = sample.w > 0
-        cluster_of_group = np.full(sample.groups.max() + 2, -1)
-        cluster_of_group[sample.groups[counted]] = fit.labels[counted]
-    fitted_rule = fit_rule(rule, sample, fit, rng)
-    return Predictor(
-        replace(fit, labels=fit.labels[:0].copy()), fitted_rule, cluster_of_group
-    )
+        rows = np.flatnonzero(sample.w)
+        shares_of_group = np.zeros((sample.groups.max() + 2, count))
+        if isinstance(fit, MixtureFit):
+            shares_of_group[sample.groups[rows]] = fit.posterior[rows]
+        else:
+            shares_of_group[sample.groups[rows], fit.labels[rows]] = 1
+    if not isinstance(bare, MixtureFit):
+        return Predictor(bare, fit_rule(rule, sample, fit, rng), shares_of_group)
+    if rule == "auto" and len(bare.logits) > 1 and count > 1:
+        fitted_rule = Rule(_LOGIT, None, None, bare.proportions)
+    else:  # where components overlap, counts of labels misjudge their shares
+        fitted_rule = replace(fit_rule(rule, sample, fit, rng), priors=bare.proportions)
+    bare = replace(bare, posterior=bare.posterior[:0].copy())
+    return Predictor(bare, fitted_rule, shares_of_group)

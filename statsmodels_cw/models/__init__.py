@@ -8,6 +8,7 @@ from .components import (
     TypologicalPLS,
 )
 from .least_squares import ClusterwiseOLS, ClusterwiseRidge
+from .mixture import RegressionMixture
 
 __all__ = [
     "ClusterwiseModel",
@@ -16,5 +17,6 @@ __all__ = [
     "ClusterwisePLS",
     "ClusterwiseRedundancy",
     "ClusterwiseRidge",
+    "RegressionMixture",
     "TypologicalPLS",
 ]

@@ -15,7 +15,8 @@ from ..engine.method import Fit, Method
 from ..engine.search import Effort
 from ..local import PLS
 from ..resampling.analysis import Analysis
-from ..resampling.choice import Choice, choose_n_clusters
+from ..resampling.choice import Choice, Chooser, choose_n_clusters
+from ..resampling.folds import Learner
 from ..resampling.seeds import Stream
 from ..results import ClusterwiseResults
 from ..results.layout import Layout
@@ -53,6 +54,8 @@ class ClusterwiseModel(Model, ABC):
 
     title: ClassVar[str]
     _always_has_intercept: ClassVar[bool] = True
+    # The model's own arguments that are read in step with the rows.
+    _data_arguments: ClassVar[tuple[str, ...]] = ()
     blocks: Blocks | None = None
     curve: Curve | None = None
 
@@ -145,6 +148,7 @@ class ClusterwiseModel(Model, ABC):
             weights=weights,
             groups=groups,
             ensure_constant=cls._always_has_intercept,
+            **{name: options.pop(name, None) for name in cls._data_arguments},
         )
         return cls(rows, None, **options)
 
@@ -192,6 +196,10 @@ class ClusterwiseModel(Model, ABC):
         rng = Stream.CHOICE.rng(seed)
         with one_blas_thread():
             return choose_n_clusters(self._method(), self._sample, assign, effort, rng)
+
+    def _chooser(self, assign: Any, effort: Effort) -> Learner:
+        """Return what stands for ``"auto"`` in a training fold."""
+        return Chooser(self._method(), assign, effort)
 
     def _results(self, method: Method, fit: Fit, *settings: Any) -> ClusterwiseResults:
         analysis = Analysis(method, self._sample, fit, *settings)

@@ -1,6 +1,7 @@
 """Compare settings of a model by cross-validation."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property, partial
 from itertools import product
@@ -11,10 +12,13 @@ import pandas as pd
 
 from ..assign import check_method
 from ..engine.method import TooFewRowsError
-from ..models import ClusterwiseModel
+from ..engine.mixture import Criteria
+from ..engine.search import Effort
+from ..models import ClusterwiseModel, RegressionMixture
 from ..models.arguments import whole_number
 from ..models.base import check_effort
-from ..report.tables import Displayed, Report, Table, number
+from ..report.tables import Displayed, Report, Table, fixed, number
+from ..resampling.bic import BicChoice
 from ..resampling.choice import Choice, Judge, Verdict
 from ..resampling.folds import FOLD_EFFORT, OutOfFold, Searcher, out_of_fold
 from ..resampling.seeds import Stream
@@ -38,7 +42,8 @@ class Selection(Displayed):
     ----------
     table : DataFrame
         A row for each setting: its cross-validated `rmse` and `rmse_se` (NaN where
-        the rows are too few), and whether it was `chosen`.
+        the rows are too few), and whether it was `chosen`. For a mixture also `llf`,
+        `aic`, `bic` and `icl`, from all the rows.
     """
 
     def __init__(
@@ -53,19 +58,39 @@ class Selection(Displayed):
         results._analysis.choice = self._choice
         return results
 
+    def plot(self, ax: Any = None) -> Any:
+        """Plot each setting's error against the number of clusters.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+            Where to draw; by default in a new figure.
+
+        Returns
+        -------
+        Figure
+            The figure drawn in.
+        """
+        from ..report.selection_plot import plot_selection
+
+        return plot_selection(self.table, ax)
+
     def summary(self) -> Report:
         """Return the table, and why its choice was made."""
 
-        def show(value: Any) -> str:
+        def show(name: str, value: Any) -> str:
+            if name in Criteria._fields:
+                return fixed(value, 1)
             if isinstance(value, bool | np.bool_):
                 return "*" if value else ""
             return number(value) if isinstance(value, float) else str(value)
 
-        rows = [list(map(show, row)) for row in self.table.itertuples(index=False)]
+        names = list(self.table.columns)
+        rows = [list(map(show, names, row)) for row in self.table.itertuples(False)]
         notes = [self._choice.explanation()]
         if self.table["rmse"].isna().any():
             notes.append("n/a: the folds have too few rows or groups for that setting.")
-        return Report([Table(rows, list(self.table.columns), "Model Selection")], notes)
+        return Report([Table(rows, names, "Model Selection")], notes)
 
 
 def _values(given: Any, name: str) -> list[Any]:
@@ -95,6 +120,7 @@ def select(
     For each number of clusters the setting with the lowest error stands. A further
     cluster is kept if it predicts better by more than one standard error, or if
     there is clear evidence of a further regression and it predicts no worse.
+    Among mixtures the lowest BIC is chosen, with the rule that predicts best.
 
     Parameters
     ----------
@@ -163,21 +189,29 @@ def select(
             entries += [_Entry(setting, candidate, *pair) for pair in pairs]
             progress.advance()
 
-    with one_blas_thread():
-        winner, choice = _choose(entries, Judge(sample, Stream.CHOICE.rng(seed)))
-    table = pd.DataFrame([_row(entry, entry is winner) for entry in entries])
+    criteria: list[dict[str, float]] = [{}] * len(entries)
+    if isinstance(model, RegressionMixture):
+        winner, choice, criteria = _choose_mixture(
+            entries, Effort(n_jobs=n_jobs, disp=disp), seed
+        )
+    else:
+        with one_blas_thread():
+            winner, choice = _choose(entries, Judge(sample, Stream.CHOICE.rng(seed)))
+    rows = zip(entries, criteria, strict=True)
+    table = pd.DataFrame([_row(entry, more, entry is winner) for entry, more in rows])
     fit = partial(
         winner.model.fit, assign=winner.rule, seed=seed, n_jobs=n_jobs, disp=disp
     )
     return Selection(table, choice, fit)
 
 
-def _row(entry: _Entry, chosen: bool) -> dict[str, Any]:
+def _row(entry: _Entry, criteria: dict[str, float], chosen: bool) -> dict[str, Any]:
     rule, held_out = entry.rule, entry.held_out
     return entry.settings | {
         "assign": rule if isinstance(rule, str) else " ".join(repr(rule).split()),
         "rmse": held_out.rmse if held_out else np.nan,
         "rmse_se": held_out.rmse_se if held_out else np.nan,
+        **criteria,
         "chosen": chosen,
     }
 
@@ -196,3 +230,23 @@ def _choose(entries: list[_Entry], judge: Judge) -> tuple[_Entry, Choice]:
         if verdicts[-1].kept:
             winner, standard = entry, held_out
     return winner, Choice(tuple(verdicts))
+
+
+def _choose_mixture(
+    entries: list[_Entry], effort: Effort, seed: int
+) -> tuple[_Entry, Choice, list[dict[str, float]]]:
+    """Fit each mixture to all the rows, as `best` will; return the criteria too."""
+    found: dict[ClusterwiseModel, Criteria] = {}
+    for model in dict.fromkeys(entry.model for entry in entries):
+        assert isinstance(model, RegressionMixture)
+        with suppress(TooFewRowsError):
+            fit = model._method().fit(model._sample, effort, Stream.SEARCH.rng(seed))
+            found[model] = fit.criteria
+    ranked = sorted(
+        (entry for entry in entries if entry.model in found),
+        key=lambda e: (found[e.model].bic, e.held_out.rmse if e.held_out else 0),
+    )
+    by_count = {e.settings["n_clusters"]: found[e.model] for e in reversed(ranked)}
+    missing = Criteria(np.nan, np.nan, np.nan, np.nan)
+    criteria = [found.get(entry.model, missing)._asdict() for entry in entries]
+    return ranked[0], BicChoice.among(dict(sorted(by_count.items()))), criteria

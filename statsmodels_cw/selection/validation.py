@@ -13,7 +13,6 @@ from ..models import ClusterwiseModel
 from ..models.arguments import is_auto, whole_number
 from ..models.base import check_effort
 from ..report.tables import Displayed, Report, Table, fixed, number
-from ..resampling.choice import Chooser
 from ..resampling.folds import (
     FOLD_EFFORT,
     Learner,
@@ -148,7 +147,7 @@ def cross_validate(
     model._check_data()
     learn: Learner = Searcher(model._method(), effort)
     if is_auto(model.n_clusters):
-        learn = Chooser(model._method(), assign, effort)
+        learn = model._chooser(assign, effort)
     [held_out] = out_of_fold(
         sample, splits, learn, [assign], rng, method=method, n_jobs=n_jobs, disp=disp
     )

@@ -1,0 +1,218 @@
+"""The mixture of regressions as a method, and its fit."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import xlogy
+
+from ..runtime.memory import chunks
+from ..runtime.workers import one_blas_thread
+from .em import Expectation, Mixture, unit_gate
+from .em_search import search_mixture
+from .exact import LocalFit, fit_cluster
+from .gate import Gate, softmax
+from .method import Fit, Method, TooFewRowsError
+from .problem import Problem
+from .sample import Sample
+from .search import Effort
+
+_NEGLIGIBLE = 1e-12  # a membership that must not make a coefficient estimable
+_GATE_STEPS = 40
+_SMALL = 5  # times the rows that a component needs at the least
+
+
+class Criteria(NamedTuple):
+    """A fit's log-likelihood, and the criteria built on it: lower is better."""
+
+    llf: float
+    aic: float
+    bic: float
+    icl: float
+
+
+@dataclass(frozen=True)
+class Component(LocalFit):
+    """Fitted to all rows, by membership; `ssr` and `df_resid` are its labelled rows'."""
+
+    sigma: float
+    rows: float  # the sum of the rows' memberships
+    at_floor: bool
+
+    @property
+    def variance(self) -> np.ndarray:
+        """The maximum-likelihood variance, for a row of weight one."""
+        return np.array([self.sigma**2])
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixtureFit(Fit):
+    """A fit whose criterion is minus the log-likelihood."""
+
+    components: tuple[Component, ...]
+    posterior: np.ndarray  # (n, K)
+    proportions: np.ndarray  # (K,) the units' mean prior
+    logits: np.ndarray  # (c, K) on the user's concomitant columns, zero for the first
+    theta: np.ndarray  # (1, K, ...) as the engine has them
+    criteria: Criteria
+    n_params: int
+    held: bool
+    converged: bool
+
+    def prior(self, concomitant: np.ndarray) -> np.ndarray:
+        """Return the memberships (m, K) that the concomitant variables imply."""
+        return softmax((concomitant @ self.logits).T)[0].T
+
+
+@dataclass(frozen=True)
+class MixtureMethod(Method):
+    """Maximum likelihood for a Gaussian mixture of least-squares regressions."""
+
+    equal_variance: bool = False
+
+    def mixture(self, sample: Sample) -> Mixture:
+        """Return the sample's likelihood, in double precision."""
+        problem = self.problem(sample)
+        space = problem.space
+        if space.z.dtype != float:
+            z = np.ones(space.z.shape)
+            for run in chunks(*sample.x.shape):
+                centred = sample.x[run] - space.x_origin
+                z[run, 1:-1] = space.scaling.columns(centred) @ space.rotation
+            z[:, -1:] = (sample.y - space.y_origin) / space.y_unit
+            space = replace(space, z=z)
+            objective = self._objective(sample, space)
+            settings = (objective, problem.levels, problem.min_size)
+            problem = Problem(space, sample.w, sample.groups, *settings)
+        given = sample.concomitant
+        gate = Gate.of(None if given is None else unit_gate(problem, given))
+        half_share = sample.n_counted / (2 * self.n_clusters)
+        small = 0 if self.min_size else min(_SMALL * problem.min_size, half_share)
+        floor = _least_variance(space.z[sample.w > 0, -1], self.n_clusters > 1)
+        floor *= space.scaling.mean_weight
+        return Mixture(problem, gate, self.equal_variance, floor, small)
+
+    def fit(
+        self,
+        sample: Sample,
+        effort: Effort,
+        rng: np.random.Generator,
+        start: np.ndarray | None = None,
+    ) -> MixtureFit:
+        """Search for the highest likelihood, and fit each component exactly."""
+        with one_blas_thread():
+            mixture = self.mixture(sample)
+            self.check_room(mixture.problem)
+            if self.n_clusters == 1:
+                return self._given(sample, mixture, np.zeros(len(sample), np.intp))
+            run, report = search_mixture(mixture, effort, rng, start)
+            logs = mixture.log_joint(run.theta, mixture.residuals(run.theta))
+            fit = self._exact(sample, mixture, run.theta, mixture.expect(logs).shares)
+        report.trace[-1] = fit.criterion
+        held, converged = fit.held or bool(run.held[0]), bool(run.converged[0])
+        return replace(fit, search=report, held=held, converged=converged)
+
+    def fit_partition(self, sample: Sample, labels: np.ndarray) -> MixtureFit:
+        """Maximise the joint likelihood of the responses and the known labels."""
+        with one_blas_thread():
+            return self._given(sample, self.mixture(sample), labels)
+
+    def _given(
+        self, sample: Sample, mixture: Mixture, labels: np.ndarray
+    ) -> MixtureFit:
+        mixture = replace(mixture, small=0)
+        known = mixture.problem.unit_labels(labels)[None]
+        shares = mixture.problem.indicators(known).astype(float)
+        theta = mixture.from_labels(known)
+        gate, counted = mixture.split(theta)[2], mixture.problem.unit_sizes > 0
+        for _ in range(_GATE_STEPS * (mixture.gate.width > 1 < self.n_clusters)):
+            gate[:] = mixture.gate.improve(gate, shares * counted)
+        return self._exact(sample, mixture, theta, shares, known)
+
+    def _exact(
+        self,
+        sample: Sample,
+        mixture: Mixture,
+        theta: np.ndarray,
+        shares: np.ndarray,
+        known: np.ndarray | None = None,
+    ) -> MixtureFit:
+        """Take a last step of EM in the user's units, by orthogonal factorisation."""
+        problem, space, count = mixture.problem, mixture.problem.space, self.n_clusters
+        counted, intercept = problem.unit_sizes > 0, self.geometry.intercept
+        planes = []
+        for share in problem.per_row(shares[0]):
+            part = replace(sample, weights=sample.w * share * (share > _NEGLIGIBLE))
+            if not part.w.all():
+                part = part.take(np.flatnonzero(part.w))
+            planes.append(fit_cluster(part, self.local, 0.0, space.scaling, intercept))
+        rows = shares[0] @ problem.unit_sizes
+        ssr = np.concatenate([plane.ssr for plane in planes]) / space.y_unit**2
+        variances = mixture.variances(ssr[None], rows[None])[0][0]
+        theta = theta.copy()
+        _, log_variance, gate = mixture.split(theta)
+        log_variance[0, :, 0] = np.log(variances)
+        gate[:] = mixture.gate.improve(gate, shares * counted)
+        errors = np.stack([(p.predict(sample.x) - sample.y)[:, 0] for p in planes])
+        logs = mixture.log_joint(theta, errors[None] / space.y_unit)
+        if known is None:
+            found = mixture.expect(logs)
+        else:
+            joint = np.sum(logs * shares * counted, axis=(1, 2))
+            found = Expectation(shares, known, joint, np.zeros(1))
+        if np.isinf(found.cost[0]):
+            raise TooFewRowsError(
+                f"The groups could not be packed into {count} clusters of at least "
+                f"{problem.min_size} rows. Lower n_clusters or min_cluster_size."
+            )
+
+        labels, posterior = problem.per_row(found.labels[0]), found.shares[0]
+        sizes = problem.sizes(found.labels)[0]
+        firsts = [np.argmax(labels == k) if known is None else k for k in range(count)]
+        order = np.lexsort((firsts, -sizes))
+        components = []
+        for k in order:
+            plane = replace(
+                planes[k],
+                ssr=np.array([(sample.w * (labels == k)) @ errors[k] ** 2]),
+                df_resid=sizes[k] - intercept - planes[k].df_model,
+            )
+            sigma = float(np.sqrt(variances[k]) * space.y_unit)
+            at_floor = variances[k] <= mixture.floor
+            components.append(
+                Component(**vars(plane), sigma=sigma, rows=rows[k], at_floor=at_floor)
+            )
+        n_params = count * (space.rank + intercept) + (count - 1) * mixture.gate.width
+        n_params += 1 if self.equal_variance else count
+        llf = float(found.llf[0]) + mixture.offset
+        bic = -2 * llf + n_params * float(np.log(sample.n_counted))
+        doubt = -2 * float(xlogy(counted, posterior.max(axis=0)).sum())
+        prior = np.exp(mixture.gate.log_prior(gate)[0])
+        prior = np.broadcast_to(prior, posterior.shape)
+        return MixtureFit(
+            labels=np.argsort(order)[labels],
+            clusters=tuple(components if known is None else (planes[k] for k in order)),
+            scaling=space.scaling,
+            criterion=-llf,
+            min_size=problem.min_size,
+            components=tuple(components),
+            posterior=problem.per_row(posterior[order]).T,
+            proportions=np.average(prior, axis=1, weights=counted)[order],
+            logits=mixture.gate.basis @ (gate[0, order] - gate[0, order[0]]).T,
+            theta=theta[:, order],
+            criteria=Criteria(llf, 2 * (n_params - llf), bic, bic + doubt),
+            n_params=int(n_params),
+            held=bool(found.cost[0] > 0),
+            converged=True,
+        )
+
+
+def _least_variance(y: np.ndarray, several: bool) -> float:
+    """Return the variance below which a component would be fitting rounding."""
+    values = np.unique(y)
+    spread = np.median(np.abs(values - np.median(values))) or 1.0
+    if not several:
+        return float(1e-15 * spread) ** 2
+    if 1 < len(values) <= len(y) / 4:  # rows that share a rounded value lie on a plane
+        return float(max(np.diff(values).min() ** 2 / 12, (1e-6 * spread) ** 2))
+    return float(1e-6 * spread) ** 2

@@ -1,0 +1,81 @@
+"""Choose a mixture's number of components by BIC."""
+
+from copy import deepcopy
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..engine.method import Fit, TooFewRowsError
+from ..engine.mixture import Criteria, MixtureMethod
+from ..engine.sample import Sample
+from ..engine.search import Effort
+from ..runtime.progress import Progress
+from .choice import MAX_CLUSTERS, Choice, Verdict
+
+MAX_ROWS = 20_000
+_MISSES = 2  # further components refused in a row, before the search for K stops
+
+
+@dataclass(frozen=True)
+class BicChoice(Choice):
+    """The numbers of components tried, with their criteria."""
+
+    criteria: tuple[Criteria, ...]
+
+    @classmethod
+    def among(cls, tried: dict[int, Criteria], where: str = "") -> "BicChoice":
+        """Keep the lowest BIC; `where` names the rows, if they were not all."""
+        best = min(tried, key=lambda count: tried[count].bic)
+        verdicts = []
+        for count, (_, _, bic, _) in tried.items():
+            reason = f"its BIC is higher ({bic:.1f})"
+            if count == best:
+                reason = f"it has the lowest BIC ({bic:.1f}{where})"
+            if len(tried) == 1:
+                reason = "no other number could be tried"
+            verdicts.append(Verdict(count, bic, count == best, reason))
+        return cls(tuple(verdicts), tuple(tried.values()))
+
+
+def choose_by_bic(
+    method: MixtureMethod, sample: Sample, effort: Effort, rng: np.random.Generator
+) -> BicChoice:
+    """Add components while BIC falls. Each is fitted from a copy of `rng`."""
+    part = sample.draw(max(MAX_ROWS, 200 * sample.x.shape[1]), deepcopy(rng))
+    method = method.for_share(len(part) / sample.n_counted)
+    quiet = replace(effort, disp=False)
+    tried: dict[int, Criteria] = {}
+    with Progress("Choosing n_clusters", MAX_CLUSTERS, effort.disp) as progress:
+        for count in range(1, MAX_CLUSTERS + 1):
+            try:
+                fit = method.with_clusters(count).fit(part, quiet, deepcopy(rng))
+            except TooFewRowsError:
+                if count == 1:
+                    raise
+                break
+            tried[count] = fit.criteria
+            exact = count == 1 and fit.components[0].sigma < 1e-9 * np.std(part.y)
+            if exact or count >= BicChoice.among(tried).chosen.n_clusters + _MISSES:
+                break
+            progress.advance()
+    where = f" on a random {len(part):,} rows" * (len(part) < sample.n_counted)
+    return BicChoice.among(tried, where)
+
+
+@dataclass(frozen=True)
+class BicChooser:
+    """Learns the number of components too."""
+
+    method: MixtureMethod
+    effort: Effort
+
+    def __call__(
+        self, sample: Sample, rows: np.ndarray, rng: np.random.Generator
+    ) -> Fit:
+        """Fit the training rows."""
+        train, method = (
+            sample.take(rows),
+            self.method.for_share(len(rows) / len(sample)),
+        )
+        count = choose_by_bic(method, train, self.effort, rng).chosen.n_clusters
+        return method.with_clusters(count).fit(train, self.effort, rng)

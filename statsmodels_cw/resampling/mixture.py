@@ -1,0 +1,185 @@
+"""What is learnt about a mixture on first use."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..engine.em import Mixture, climb
+from ..engine.em_search import HEAT_CYCLES, ROUGH
+from ..engine.mixture import MixtureFit, MixtureMethod
+from ..engine.search import Effort
+from ..engine.starts import mixed_starts
+from ..runtime.memory import chunks
+from ..runtime.progress import Progress
+from ..runtime.workers import one_blas_thread, run_tasks
+from .analysis import Analysis
+from .bic import BicChoice
+from .bootstrap import MAX_ROWS, N_REPLICATES, Replicates, _stability, match_clusters
+from .information import Roots, observed_roots
+from .seeds import Stream
+
+_STARTS = 4  # for each replicate: the fit, and fresh ones
+_STABILITY_REPLICATES = 50  # that are applied to all the rows of large data
+
+
+def _labels(mixture: Mixture, theta: np.ndarray) -> np.ndarray:
+    return mixture.expect(mixture.log_joint(theta, mixture.residuals(theta))).labels
+
+
+def _replicate(
+    mixture: Mixture, theta: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Return the parameters of `count` replicates, matched to the fit's.
+
+    Units get exponential weights, not counts: a component would collapse onto the
+    copies of a few rows.
+    """
+    problem, each = mixture.problem, np.arange(count)
+    weights = rng.exponential(size=(count, problem.n_units))
+    fresh = mixture.from_labels(mixed_starts(problem, count * (_STARTS - 1), rng))
+    starts = np.concatenate([theta.repeat(count, axis=0), fresh])
+    runs = climb(mixture, starts, HEAT_CYCLES, ROUGH, 1, np.tile(weights, (_STARTS, 1)))
+    best = mixture.merit(runs).reshape(_STARTS, count).argmax(axis=0) * count + each
+    found = climb(mixture, runs.theta[best], 2 * HEAT_CYCLES, ROUGH, 1, weights).theta
+    own = _labels(mixture, theta)[0]
+    return found[each[:, None], match_clusters(problem, _labels(mixture, found), own)]
+
+
+@dataclass
+class MixtureAnalysis(Analysis):
+    """Inference from the observed information, or by resampling where that fails."""
+
+    method: MixtureMethod
+    fit: MixtureFit
+
+    @cached_property
+    def supported(self) -> bool:
+        """Whether BIC prefers the fit to one regression, and to a component fewer."""
+        count = self.method.n_clusters
+        if not self.searched or isinstance(self.choice, BicChoice):
+            return True
+        effort = Effort(n_jobs=self.n_jobs, disp=self.disp)
+        simpler = (
+            self.method.with_clusters(fewer).fit(
+                self.sample, effort, Stream.SEARCH.rng(self.seed)
+            )
+            for fewer in sorted({1, count - 1})
+        )
+        return all(self.fit.criteria.bic < fit.criteria.bic for fit in simpler)
+
+    @cached_property
+    def information(self) -> Roots | None:
+        """The inverse of the observed information, where it can be trusted."""
+        if self.fit.held or not self.supported:
+            return None
+        with one_blas_thread():
+            mixture, intercept = (
+                self.method.mixture(self.sample),
+                self.method.geometry.intercept,
+            )
+            return observed_roots(mixture, self.sample, self.fit, intercept)
+
+    @property
+    def _informed(self) -> Roots | None:
+        return self.information if self.searched else None
+
+    @property
+    def cov_type(self) -> str:
+        """The kind of standard errors, in a word."""
+        return "information" if self._informed else super().cov_type
+
+    @property
+    def inference_note(self) -> str:
+        """Where the standard errors come from, and why."""
+        if not self.searched:
+            return super().inference_note
+        text = "Standard errors come from the observed information."
+        if not self.information:
+            cause = "the likelihood is flat in some direction"
+            if not self.supported:
+                cause = "BIC prefers fewer components"
+            elif self.fit.held:
+                cause = "the fit lies on a bound"
+            text = (
+                f"{super().inference_note} The observed information would mislead "
+                f"here: {cause}."
+            )
+        if self.fit.held:
+            text += (
+                " A component would collapse onto a few rows: it is held at "
+                f"{self.fit.min_size} rows or more, with a variance that cannot vanish."
+            )
+        if not self.fit.converged:
+            text += " EM stopped with the likelihood still creeping up."
+        return text
+
+    def inference_df(self, k: int) -> float:
+        """Return the degrees of freedom of a component's t and F tests."""
+        if not self._informed:
+            return super().inference_df(k)
+        component = self.fit.components[k]
+        used = component.df_model + self.method.geometry.intercept
+        # The likelihood's variance is short by a share used / rows. To first order,
+        # this many degrees of freedom widen a 95% interval by just that much.
+        return max(1.0, (component.rows - used) / (1 + used / 2.42))
+
+    def covariance_root(self, k: int, response: int) -> np.ndarray:
+        """Return F with F F' the covariance of a component's intercept and slopes."""
+        if roots := self._informed:
+            return roots.equations[k]
+        return super().covariance_root(k, response)
+
+    def covariance_between(self, a: int, b: int, response: int) -> np.ndarray:
+        """Return, term by term, the covariance of two components' coefficients."""
+        if roots := self._informed:
+            return np.sum(roots.equations[a] * roots.equations[b], axis=1)
+        return super().covariance_between(a, b, response)
+
+    @property
+    def logit_errors(self) -> np.ndarray:
+        """The standard errors of `fit.logits`; NaN without the information."""
+        if self.information is None:
+            return np.full(self.fit.logits.shape, np.nan)
+        return np.linalg.norm(self.information.logits, axis=2).T
+
+    @cached_property
+    def lacks_evidence(self) -> bool:
+        """Whether neither BIC, the test nor prediction speaks for a mixture."""
+        return not (self.searched and self.supported) and super().lacks_evidence
+
+    @cached_property
+    def replicates(self) -> Replicates:
+        """The bootstrap, with EM run again from several starts."""
+        with one_blas_thread():
+            return self._bootstrap(Stream.BOOTSTRAP.rng(self.seed))
+
+    def _bootstrap(self, rng: np.random.Generator) -> Replicates:
+        whole, theta = self.method.mixture(self.sample), self.fit.theta
+        space = whole.problem.space
+        part, _ = whole.draw(max(MAX_ROWS, 40 * theta.size), rng)
+        runs = chunks(N_REPLICATES, _STARTS * part.problem.member_size)
+        tasks = [
+            (part, theta, run.stop - run.start, seed)
+            for run, seed in zip(runs, rng.spawn(len(runs)), strict=True)
+        ]
+        batches = []
+        with Progress("Resampling", N_REPLICATES, self.disp) as progress:
+            for batch in run_tasks(_replicate, tasks, self.n_jobs):
+                batches.append(batch)
+                progress.advance(len(batch))
+        found = np.concatenate(batches)
+        shown = found
+        if part is not whole:
+            # Where the information fails, errors need not shrink as rows are added.
+            # So only the labels' stability is scaled to the full size.
+            share = part.problem.n_units / whole.problem.n_units
+            moves = (found - found.mean(axis=0)) * np.sqrt(share)
+            shown = theta + moves[:_STABILITY_REPLICATES]
+        runs = chunks(len(shown), whole.problem.member_size)
+        labels = np.concatenate([_labels(whole, shown[run]) for run in runs])
+        coef = whole.split(np.concatenate([theta, found]))[0][..., None]
+        equations = space.equations(coef[:, :, 0], coef[:, :, 1:])
+        own = whole.problem.unit_labels(self.fit.labels)
+        stability = _stability(whole.problem, own, labels)
+        return Replicates(equations[1:] - equations[0], *stability)
