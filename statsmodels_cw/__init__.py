@@ -23,7 +23,7 @@ from .models import (
 from .models.loading import load
 from .results import ClusterResults, ClusterwiseResults, InvalidStatisticError
 from .results.mixture import MixtureResults
-from .selection import cross_validate, homogeneity_test, select
+from .selection import aggregate, cross_validate, homogeneity_test, select
 
 __version__ = "0.1.0"
 
@@ -50,6 +50,7 @@ __all__ = [
     "TypologicalPLS",
     "anova_table",
     "block_test",
+    "aggregate",
     "clusterwise_ols",
     "clusterwise_pcr",
     "clusterwise_pls",
