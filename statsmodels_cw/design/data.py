@@ -27,6 +27,9 @@ class Encoder(Protocol):
         `concomitant` is for a model whose concomitant variables came as an array.
         """
 
+    def forget_rows(self) -> None:
+        """Drop the few training rows on which a formula's code is checked."""
+
 
 @dataclass(frozen=True)
 class Data:

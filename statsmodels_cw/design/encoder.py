@@ -48,6 +48,13 @@ class RowEncoder:
             raise ValueError("The model has no concomitant variables. Leave them out.")
         return NewRows(x, complete, rows.index, self._groups(groups, table, rows), z)
 
+    def forget_rows(self) -> None:
+        """Drop the few training rows on which a formula's code is checked."""
+        for side in (self.predictors, self.concomitant):
+            for factor in side.factors.values() if isinstance(side, Recipe) else ():
+                if factor.expression:
+                    factor.expression.forget_rows()
+
     def _other_names(self, groups: Any) -> list[str]:
         names = [name for name in (self.group_column, groups) if isinstance(name, str)]
         if isinstance(self.concomitant, Recipe):

@@ -60,18 +60,23 @@ class Expression:
     def evaluate(self, inputs: list[Values]) -> Values:
         """Evaluate on new rows, or raise if training's meaning cannot be kept."""
         program = _Program(self)
-        if not self.row_by_row:
-            self._require_row_by_row(program, self.probe, self.expected)
-            self.row_by_row = True
-        if not program.gives(self.probe, self.expected):
+        if not self._ignores_other_rows(program):
+            raise self._not_reproducible()
+        if self.probe and not program.gives(self.probe, self.expected):
             raise self._not_reproducible()
         values = program.run(inputs).values
         if len(values) != len(inputs[0]):
             raise self._not_reproducible()
         if len(values) > 1:
             rows = telling_rows([*inputs, values], spread=0)
-            self._require_row_by_row(program, [v[rows] for v in inputs], values[rows])
+            if not program.gives_row_by_row([v[rows] for v in inputs], values[rows]):
+                raise self._not_reproducible()
         return values
+
+    def forget_rows(self) -> None:
+        """Drop the probe, once it has given its verdict."""
+        self._ignores_other_rows(_Program(self))
+        self.probe, self.expected = [], np.empty(0)
 
     def blame_text(self, inputs: list[Values]) -> None:
         """Raise if an input is numbers that arrived as text."""
@@ -79,15 +84,10 @@ class Expression:
             for name, values in zip(self.inputs, inputs, strict=True):
                 refuse_numbers_as_text(values, name)
 
-    def _require_row_by_row(
-        self, program: "_Program", inputs: list[Values], expected: Values
-    ) -> None:
-        # Each row goes in twice, since code may squeeze a single row to a scalar.
-        twice = ([row, row] for row in range(len(expected)))
-        if not inputs or not all(
-            program.gives([v[rows] for v in inputs], expected[rows]) for rows in twice
-        ):
-            raise self._not_reproducible()
+    def _ignores_other_rows(self, program: "_Program") -> bool:
+        if self.probe and not self.row_by_row:
+            self.row_by_row = program.gives_row_by_row(self.probe, self.expected)
+        return self.row_by_row
 
     def _not_reproducible(self) -> ValueError:
         return ValueError(
@@ -144,6 +144,11 @@ class _Program:
         except ValueError:
             return False
         return agree(values, expected)
+
+    def gives_row_by_row(self, inputs: list[Values], expected: Values) -> bool:
+        # Each row goes in twice, since code may squeeze a single row to a scalar.
+        twice = ([row, row] for row in range(len(expected)))
+        return all(self.gives([v[r] for v in inputs], expected[r]) for r in twice)
 
     def _failure(self, cause: BaseException) -> ValueError:
         name = self.expression.name

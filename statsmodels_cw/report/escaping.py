@@ -1,9 +1,21 @@
 """Users' text stays text in every format."""
 
 import re
+import unicodedata
+
+
+def _greek(letter: str) -> str:
+    name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
+    return f"$\\{name.lower() if letter.islower() else name.title()}$"
+
 
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
+    # pdflatex reads accented Latin letters by itself, but none of these.
+    | {letter: _greek(letter) for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"}
+    | {chr(0x2080 + digit): f"$_{digit}$" for digit in range(10)}
+    | {"≤": r"$\leq$", "≥": r"$\geq$", "\N{MINUS SIGN}": "$-$"}
+    | dict.fromkeys("\n\r\t", " ")
     | {
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
@@ -13,7 +25,7 @@ _LATEX = str.maketrans(
         "|": r"\textbar{}",
         "[": "{[}",  # at the start of a row, it would be an option of the line break
         "*": "{*}",
-        "\n": " ",
+        "`": r"\textasciigrave{}",
     }
 )
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
@@ -21,7 +33,7 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 def for_latex(text: str) -> str:
     """Escape LaTeX's special characters."""
-    return text.translate(_LATEX)
+    return re.sub("-(?=-)", "-{}", text.translate(_LATEX))  # or they join into a dash
 
 
 def for_csv(text: str) -> str:

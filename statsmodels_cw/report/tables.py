@@ -52,6 +52,18 @@ class Table(SimpleTable):
         self._has_header, self._left = bool(header), left
         super().__init__(self._rows, title=title)
 
+    def _asdict(self) -> dict[str, Any]:
+        """Return the arguments that make this table again."""
+        return {
+            "rows": self._rows[self._has_header :],
+            "header": self._rows[0] if self._has_header else None,
+            "title": self.title,
+            "left": self._left,
+        }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(self._asdict().values())
+
     @classmethod
     def of_facts(
         cls,

@@ -1,7 +1,185 @@
-"""A fit as broom's data frames."""
+"""A fit as broom's data frames, and as a notebook's table."""
 
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..engine.method import TooFewRowsError
+from ..report.tables import Report, Table, number
 from .fitted import Fitted
+
+_LIKELIHOOD = {"logLik": "llf", "AIC": "aic", "BIC": "bic", "ICL": "icl"}
+_INTERVALS = ("confidence", "prediction")
+_TERMS_SHOWN = 20
+
+
+def _alpha(conf_level: float) -> float:
+    if not 0 < conf_level < 1:
+        raise ValueError(f"conf_level={conf_level!r} must be between 0 and 1, as 0.95.")
+    return 1 - conf_level
 
 
 class Frames(Fitted):
-    """A fit as broom's data frames."""
+    """A fit as broom's data frames, and as a notebook's table."""
+
+    def tidy(
+        self: Any, conf_int: bool = False, conf_level: float = 0.95
+    ) -> pd.DataFrame:
+        """Return a row for each cluster and term.
+
+        Parameters
+        ----------
+        conf_int : bool
+            Add ``conf.low`` and ``conf.high``.
+        conf_level : float
+            Their coverage.
+
+        Returns
+        -------
+        DataFrame
+            ``cluster``, ``term``, ``estimate``, ``std.error``, ``statistic`` and
+            ``p.value``; with several responses, ``response`` too.
+        """
+        alpha, frames = _alpha(conf_level), []
+        for part in self._parts:
+            columns = {
+                "cluster": part.cluster,
+                "response": part.model.endog_names,
+                "term": self._layout.data.column_names,
+                "estimate": np.asarray(part.params),
+                "std.error": np.asarray(part.bse),
+                "statistic": np.asarray(part.tvalues),
+                "p.value": np.asarray(part.pvalues),
+            }
+            if conf_int:
+                low, high = np.asarray(part.conf_int(alpha)).T
+                columns |= {"conf.low": low, "conf.high": high}
+            frames.append(pd.DataFrame(columns))
+        return self._named_if_several(pd.concat(frames, ignore_index=True))
+
+    def _named_if_several(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame if self._layout.n_responses > 1 else frame.drop(columns="response")
+
+    def glance(self: Any) -> pd.DataFrame:
+        """Return the whole fit in one row, or in one for each response.
+
+        Returns
+        -------
+        DataFrame
+            ``n.clusters``, ``nobs``, the in-sample ``r.squared`` and ``deviance``
+            (`ssr`), the cross-validated ``cv.r.squared`` and ``cv.rmse``, and
+            ``homogeneity.p.value``. A mixture adds ``logLik``, ``AIC``, ``BIC`` and
+            ``ICL``. What the fit cannot give is NaN.
+        """
+        analysis = self._analysis
+        rsquared = rmse = np.full(self._layout.n_responses, np.nan)
+        with suppress(TooFewRowsError):
+            held_out = analysis.held_out()
+            rsquared = held_out.rsquared
+            rmse = np.sqrt(np.average(held_out.errors**2, 0, held_out.weights))
+        tested = analysis.searched or self.n_clusters == 1
+        test = analysis.homogeneity if tested else None
+        columns = {
+            "response": self._layout.data.response_names,
+            "n.clusters": self.n_clusters,
+            "nobs": self.nobs,
+            "r.squared": np.atleast_1d(self.rsquared),
+            "deviance": np.atleast_1d(self.ssr),
+            "cv.r.squared": rsquared,
+            "cv.rmse": rmse,
+            "homogeneity.p.value": test.pvalue if test else np.nan,
+        }
+        if hasattr(self, "llf"):
+            columns |= {key: getattr(self, name) for key, name in _LIKELIHOOD.items()}
+        return self._named_if_several(pd.DataFrame(columns))
+
+    def augment(
+        self: Any,
+        newdata: Any = None,
+        interval: str | None = None,
+        conf_level: float = 0.95,
+        **options: Any,
+    ) -> pd.DataFrame:
+        """Return the rows, with what the fit says about each.
+
+        Parameters
+        ----------
+        newdata : DataFrame, dict or array, optional
+            Rows to predict from their predictors alone. By default the training
+            rows, each in its own cluster.
+        interval : {"confidence", "prediction"}, optional
+            Add ``.lower`` and ``.upper`` for `newdata`.
+        conf_level : float
+            Their coverage.
+        **options
+            `method`, `groups` and `concomitant`, as in `predict`.
+
+        Returns
+        -------
+        DataFrame
+            The data's columns, ``.cluster``, ``.fitted`` and, for the training rows,
+            ``.resid``. Several responses give ``.fitted_y1`` and so on.
+        """
+        if interval not in (None, *_INTERVALS):
+            raise ValueError(
+                f"interval={interval!r} is unknown. Use 'confidence' or 'prediction'."
+            )
+        if newdata is None:
+            if interval or options:
+                raise ValueError(
+                    f"{next(iter(options), 'interval')} applies to predictions. Pass "
+                    "the rows to predict as newdata."
+                )
+            frame, clusters = self._training_frame(), self.labels
+            added = {".fitted": self.fittedvalues, ".resid": self.resid}
+        else:
+            added = {".fitted": self.predict(newdata, **options)}
+            if interval:
+                prediction = self.get_prediction(newdata, **options)
+                bounds = prediction.conf_int(
+                    interval == "prediction", _alpha(conf_level)
+                )
+                added |= {".lower": bounds[:, ::2], ".upper": bounds[:, 1::2]}
+            options.pop("method", None)
+            clusters = self.predict_cluster(newdata, **options)
+            frame = newdata
+            if not isinstance(newdata, pd.DataFrame):
+                request = self._layout.request(newdata, **options)
+                values, names = (
+                    request.filled(request.rows.x),
+                    self._layout.predictor_names,
+                )
+                frame = pd.DataFrame(values, request.index, names)
+        columns = {".cluster": np.asarray(clusters)}
+        responses = self._layout.data.response_names
+        for key, values in added.items():
+            by_response = np.asarray(values).reshape(len(frame), len(responses)).T
+            names = [key] if len(responses) == 1 else [f"{key}_{r}" for r in responses]
+            columns |= dict(zip(names, by_response, strict=True))
+        kept = frame.loc[:, [name not in columns for name in frame.columns]]
+        return pd.concat([kept, pd.DataFrame(columns, frame.index)], axis=1)
+
+    def _training_frame(self) -> pd.DataFrame:
+        data, frame = self._layout.data, self._layout.data.frame
+        index = data.positions if data.index is None else data.index
+        if frame is None:
+            x = self._layout.predictors(data.x)
+            frame = pd.DataFrame(x, index, self._layout.predictor_names)
+        if data.formula is not None:
+            return frame
+        responses = pd.DataFrame(data.y, frame.index, data.response_names)
+        return pd.concat([responses, frame], axis=1)
+
+    def _repr_html_(self: Any) -> str:
+        """Show what costs nothing: the clusters' sizes and coefficients."""
+        terms = self._layout.term_index()
+        names = [": ".join(t) if isinstance(t, tuple) else t for t in terms]
+        shown = zip(names[:_TERMS_SHOWN], np.asarray(self.params), strict=False)
+        rows = [[name, *map(number, values)] for name, values in shown]
+        header = ["cluster", *map(str, range(self.n_clusters))]
+        note = "summary() adds standard errors, and says how far to trust the clusters."
+        if len(names) > _TERMS_SHOWN:
+            note = f"params has all {len(names):,} terms. {note}"
+        return Report([Table(rows, header, repr(self)[1:-1])], [note]).as_html()

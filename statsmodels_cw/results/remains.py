@@ -1,0 +1,115 @@
+"""What is worth keeping of a fit when its rows go."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from ..assign.neighbours import Neighbours
+from ..resampling.analysis import Analysis
+from .cluster import ClusterResults
+
+# Lists of what stays, not of what goes, so that a new attribute cannot leak rows.
+_OF_FIT = [
+    "nobs",
+    "sizes",
+    "n_components",
+    "alpha",
+    "criterion",
+    "search",
+    "selection",
+    "params",
+    "ssr",
+    "rsquared",
+    "coefficient_function",
+    "block_importance",
+    "llf",
+    "aic",
+    "bic",
+    "icl",
+    "proportions",
+    "sigma",
+]
+_OF_CLUSTER = [
+    "cluster",
+    "nobs",
+    "params",
+    "estimable",
+    "df_model",
+    "df_resid",
+    "df_resid_inference",
+    "scale",
+    "ssr",
+    "rsquared",
+    "rsquared_adj",
+    "cov_type",
+    "searched",
+    "textbook",
+    "n_components",
+    "x_weights",
+    "x_loadings",
+    "vip",
+    "explained_variance",
+    "correlations",
+]
+_OF_DATA = ["response_names", "column_names", "constant", "formula", "terms"]
+
+
+def remains_of(results: Any) -> dict[str, Any]:
+    """Collect the figures, names and rules of `results`; start no resampling."""
+    analysis, data = results._analysis, results._layout.data
+    inferred = analysis.textbook or any("_root" in vars(p) for p in results._parts)
+    values = _attributes(results, _OF_FIT)
+    if {"homogeneity", "held_out_single"} & vars(analysis).keys():
+        values["glance"] = results.glance()
+        if inferred:
+            values["summary"] = results.summary()
+    encoder = deepcopy(data.encoder)
+    encoder.forget_rows()
+    return {
+        "model": type(results.model).__name__,
+        "values": values,
+        "clusters": [_of_cluster(part, inferred) for part in results._parts],
+        "names": _attributes(data, _OF_DATA),
+        "labelled": data.index is not None,
+        "encoder": encoder,
+        "predictor": analysis.predictor,
+        "intercept": analysis.method.geometry.intercept,
+        "textbook": analysis.textbook,
+        "n_validated": len(analysis.validation_rows),
+        "calibrations": _calibrations(analysis),
+    }
+
+
+def _attributes(source: Any, names: Iterable[str]) -> dict[str, Any]:
+    found = {}
+    for name in names:
+        with suppress(AttributeError):  # it belongs to another kind of model
+            found[name] = getattr(source, name)
+    return found
+
+
+def _of_cluster(part: ClusterResults, inferred: bool) -> dict[str, Any]:
+    values = _attributes(part, _OF_CLUSTER)
+    if inferred:
+        values |= _attributes(part, ["bse", "tvalues", "pvalues"])
+        values |= {"covariance_root": part._root, "summary": part.summary()}
+    return values
+
+
+def _calibrations(analysis: Analysis) -> dict[tuple[str, bool], dict[str, Any]]:
+    """Return the sorted held-out errors and the folds' models, for intervals."""
+
+    def has_rows(predictor: Any) -> bool:
+        return isinstance(predictor.rule.classify, Neighbours)
+
+    found = {}
+    for key, held_out in analysis._held_out.items():
+        if has_rows(analysis.predictor) or not any(map(has_rows, held_out.predictors)):
+            counted = held_out.weights > 0
+            spread = held_out.forecast.spread(np.where(counted, held_out.weights, 1))
+            scores = np.sort((np.abs(held_out.errors) / spread)[counted], axis=0)
+            found[key] = {"scores": scores, "predictors": held_out.predictors}
+    return found

@@ -1,0 +1,153 @@
+"""Results after ``remove_data``: the usual code, on stand-ins that hold no rows."""
+
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..assign.predictor import Forecast
+from ..report.tables import Report
+from .cluster import ClusterResults
+from .clusterwise import ClusterwiseResults
+from .components import InvalidStatisticError
+from .layout import Layout
+
+
+def _refusal(what: str = "This", cause: str = "") -> InvalidStatisticError:
+    return InvalidStatisticError(
+        f"{what} needs the training rows, which remove_data() dropped. Standard "
+        "errors, summary() and get_prediction() are kept only if they were computed "
+        f"before, with the same arguments{cause}. Fit again, or load a file saved "
+        "with the data."
+    )
+
+
+class _Kept:
+    """Has the attributes that it is given, and refuses all others."""
+
+    def __init__(self, **attributes: Any) -> None:
+        vars(self).update(attributes)
+
+    def __getattr__(self, name: str) -> Any:
+        raise _refusal()
+
+    def __len__(self) -> int:
+        raise _refusal()
+
+    def __repr__(self) -> str:
+        return "<data removed>"
+
+
+class _Figures:
+    """Serves copies of the figures that were kept."""
+
+    _values: dict[str, Any]
+
+    def __getattr__(self, name: str) -> Any:
+        # Python also comes here when a property refuses, for want of rows.
+        return self._kept(name)
+
+    def _kept(self, name: str) -> Any:
+        if name not in vars(self).get("_values", ()):
+            raise _refusal(name)
+        return deepcopy(self._values[name])
+
+    def summary(self, alpha: float = 0.05, max_terms: int | None = None) -> Report:
+        """Return the summary, if one was made while the rows were there."""
+        if (alpha, max_terms) != (0.05, None):
+            raise _refusal("A summary with these arguments")
+        return self._kept("summary")
+
+
+class ClusterWithoutData(_Figures):
+    """One cluster's coefficients, and their inference if it was computed."""
+
+    def __init__(self, layout: Layout, fit: Any, j: int, values: dict) -> None:
+        self._layout, self._response, self._values = layout, j, values
+        self._fit = fit.clusters[values["cluster"]]
+        self._coef = np.asarray(values["params"])
+        names = layout.data.column_names
+        self._names = layout.axis(names)
+        self.model = _Kept(endog_names=layout.data.response_names[j], exog_names=names)
+
+    conf_int: Any = ClusterResults.conf_int
+    predict: Any = ClusterResults.predict
+    _by_term: Any = ClusterResults._by_term
+
+    def cov_params(self) -> Any:
+        """Return the covariance of the coefficients."""
+        root = self._kept("covariance_root")
+        return self._by_term(root @ root.T)
+
+    def __repr__(self) -> str:
+        return f"<ClusterResults: cluster {self.cluster}, data removed>"
+
+
+class _Analysis(_Kept):
+    def held_out(self, how: str = "weighted", by_row: bool = False) -> _Kept:
+        if (how, by_row) not in self.calibrations:
+            raise _refusal(
+                "get_prediction",
+                ", and if no fold would have to keep rows for a nearest-neighbour "
+                "rule (assign='lda' or 'qda' rules that out)",
+            )
+        kept = self.calibrations[how, by_row]
+        scores = kept["scores"]
+        unit = Forecast(0 * scores, np.ones_like(scores), np.zeros_like(scores))
+        return _Kept(weights=np.ones(len(scores)), errors=scores, forecast=unit, **kept)
+
+
+class ResultsWithoutData(_Figures, ClusterwiseResults):
+    """A fit that still predicts, but has no training rows; see `remove_data`."""
+
+    def __init__(self, remains: dict[str, Any]) -> None:
+        self._source, self._values = remains, remains["values"]
+        names, fit = remains["names"], remains["predictor"].fit
+        index = pd.Index([]) if remains["labelled"] else None
+        data: Any = _Kept(**names, index=index, encoder=remains["encoder"])
+        geometry = _Kept(intercept=remains["intercept"])
+        analysis: Any = _Analysis(
+            method=_Kept(n_clusters=len(fit.clusters), geometry=geometry),
+            sample=_Kept(n_counted=self._values["nobs"]),
+            fit=_Kept(clusters=fit.clusters, scaling=fit.scaling),
+            predictor=remains["predictor"],
+            textbook=remains["textbook"],
+            validation_rows=range(remains["n_validated"]),
+            calibrations=remains["calibrations"],
+        )
+        model = _Kept(
+            formula=data.formula, exog_names=data.column_names, endog=None, exog=None
+        )
+        super().__init__(model, Layout(data), analysis)
+        responses = data.response_names
+        parts = [
+            ClusterWithoutData(self._layout, fit, i % len(responses), values)
+            for i, values in enumerate(remains["clusters"])
+        ]
+        if len(responses) == 1:
+            self.clusters = tuple(parts)
+        else:
+            self.clusters = tuple(
+                {
+                    name: parts[k * len(responses) + j]
+                    for j, name in enumerate(responses)
+                }
+                for k in range(len(fit.clusters))
+            )
+
+    def glance(self) -> pd.DataFrame:
+        """Return the fit's figures, if they were computed while the rows were there."""
+        return self._kept("glance")
+
+    def _content(self) -> dict[str, Any]:
+        return self._source
+
+    _remains = _content
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._source,)
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(map(str, self.sizes))
+        return f"<{self._source['model']} results: clusters of {sizes} rows (no data)>"
