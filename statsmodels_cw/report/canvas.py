@@ -118,7 +118,7 @@ def dots(count: int) -> dict[str, Any]:
     """Return scatter options under which `count` points stay legible."""
     crowding = np.sqrt(max(count, 100) / 100)
     return {
-        "s": max(28 / crowding, 6),
+        "s": max(30 / crowding**0.8, 6),
         "alpha": max(0.85 / np.sqrt(crowding), 0.4),
         "linewidths": 0,
     }
@@ -153,13 +153,22 @@ def cluster_legend(ax: Axes, n_clusters: int) -> None:
 
 def name_points(ax: Axes, x: Any, y: Any, names: Iterable[Any]) -> None:
     """Write names beside points, towards the middle. Call it once the data is drawn."""
-    middle = np.mean(ax.get_xlim())
-    for at_x, at_y, name in zip(x, y, literals(names, 20), strict=True):
-        left = at_x > middle
+    (x0, x1), (y0, y1) = ax.get_xlim(), ax.get_ylim()
+    width, height = ax.bbox.size * 72 / ax.figure.dpi  # in points, as the offsets are
+    points = sorted(zip(y, x, literals(names, 20), strict=True), reverse=True)
+    taken: list[tuple[float, float, float]] = []
+    for at_y, at_x, name in points:
+        across, up = (at_x - x0) / (x1 - x0) * width, (at_y - y0) / (y1 - y0) * height
+        left, length = across > width / 2, 4.5 * len(name) + 4
+        start, level = across - left * length, up
+        for begin, end, other in taken:  # step below the names in the way
+            if start < end and begin < start + length and abs(level - other) < 8:
+                level = other - 8
+        taken.append((start, start + length, level))
         ax.annotate(
             name,
             (at_x, at_y),
-            xytext=(-4 if left else 4, 3),
+            xytext=(-4 if left else 4, level - up + 2),
             textcoords="offset points",
             ha="right" if left else "left",
             fontsize="x-small",
