@@ -29,7 +29,8 @@ def anova_table(results: Any, alpha: float = 0.05) -> pd.DataFrame:
     DataFrame
         Rows ``Explained``, ``Residual`` and ``Total``; columns ``sum_sq``, ``df``,
         ``mean_sq``, ``F``, ``F_critical``, ``pvalue``, ``rsquared``,
-        ``rsquared_adj`` and ``sigma``. Its `notes` say how F was obtained.
+        ``rsquared_adj`` and ``sigma``. Its `notes` say how F was obtained, or why it
+        is NaN, as for PLS, PCR and ridge.
 
     Examples
     --------
@@ -48,13 +49,19 @@ def anova_table(results: Any, alpha: float = 0.05) -> pd.DataFrame:
         )
     df_total, df_resid = len(fit.rows) - fit.has_constant, fit.results.df_resid
     df = np.array([df_total - df_resid, df_resid, df_total], float)
-    squares = np.array([max(total - ssr, 0) * (df[0] > 0), ssr, total])
+    squares = np.array([total - ssr if df[0] > 0 else 0, ssr, total])
     means = squares / np.where(df > 0, df, np.nan)
 
     notes = [f"F_critical is at the {100 * alpha:g}% level.", *fit.inference_notes]
     with np.errstate(divide="ignore"):
         statistic, df_test = means[0] / means[1], list(df[:2])
-    if fit.inference_notes and df[0] > 0:
+    if not fit.least_squares:
+        statistic = np.nan
+        notes = [
+            "F is left out: it holds for least squares only. cross_validate tells "
+            "whether this fit predicts."
+        ]
+    elif fit.inference_notes and df[0] > 0:
         try:
             statistic, *df_test = joint_test(fit, _slopes(fit))
             notes.append(
@@ -66,8 +73,8 @@ def anova_table(results: Any, alpha: float = 0.05) -> pd.DataFrame:
             notes.append(f"F is left out. {reason}")
     if fit.searched:
         notes.append("The search raises R-squared, and the adjustment ignores it.")
-    if fit.shrinks:
-        notes.append("The fit shrinks: Explained is Total less Residual.")
+    if fit.shrinks or fit.soft:
+        notes.append("The fit is not a projection: Explained is Total less Residual.")
     if not fit.has_constant:
         notes.append("There is no constant, so sums of squares are taken about zero.")
 

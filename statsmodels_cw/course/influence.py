@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from ..results import InvalidStatisticError
 from .frame import NotedFrame
 from .regression import Regression, as_regression
 from .span import ROUNDING
@@ -100,6 +101,12 @@ def influence_report(results: Any) -> pd.DataFrame:
     ['MultiFilter', 'Now', 'WinstonLights']
     """
     fit = as_regression(results)
+    if fit.soft:
+        raise InvalidStatisticError(
+            "A mixture fits each component to all the rows, in part, so these measures "
+            "do not hold for the rows that bear its label. Use its `leverage`, or "
+            "ClusterwiseOLS with fit(start_labels=res.labels)."
+        )
     measures, pull = deletion_measures(fit)
     errors = np.where(fit.estimable & (fit.unit_errors > 0), fit.unit_errors, np.nan)
     with np.errstate(invalid="ignore"):

@@ -1,6 +1,6 @@
 """One view of a statsmodels fit or a cluster, so that each tool is written once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ from statsmodels.regression.linear_model import WLS, RegressionResults
 
 from ..results import ClusterResults, ClusterwiseResults, InvalidStatisticError
 from ..results.cluster import MultipleResponseCluster
+from ..results.mixture import ComponentResults
 from .span import Span, lengths
 
 EXACT = 1e-26  # squared residuals below this share of the response's are rounding
@@ -32,6 +33,9 @@ class Regression:
     estimable: np.ndarray
     least_squares: bool = True
     searched: bool = False
+    # A mixture fits a component to all rows, in part. `scores` and `root` then
+    # describe the rows that bear its label, but do not give its equation.
+    soft: bool = False
 
     @property
     def response(self) -> str:
@@ -149,6 +153,10 @@ def as_regression(results: Any) -> Regression:
             "This fit has several responses. Pass one of them, such as "
             f"res.clusters[{results.cluster}][{next(iter(results))!r}]."
         )
+    if isinstance(results, ComponentResults) and results.searched:
+        rows, estimable = results.row_labels, np.asarray(results.estimable)
+        own = _on_own_columns(results, rows, results.terms)
+        return replace(own, estimable=estimable, searched=True, soft=True)
     if isinstance(results, ClusterResults):
         return _from_cluster(results)
     return _from_statsmodels(results)
@@ -177,20 +185,27 @@ def _from_cluster(cluster: ClusterResults) -> Regression:
 def _from_statsmodels(results: Any) -> Regression:
     _check_statsmodels(results)
     model = results.model
-    scale = lengths(model.wexog)
-    span = Span(model.wexog / scale)
-    if span.rank != round(results.nobs - results.df_resid):
-        raise ValueError(
-            f"The design has {span.rank} independent columns, but this fit's degrees "
-            f"of freedom count {results.nobs - results.df_resid:g}. Centre or rescale "
-            "very large predictors, drop redundant ones, and fit again."
-        )
     rows = model.data.row_labels
     if rows is None:
         dropped = getattr(model.data, "missing_row_idx", [])
         rows = pd.RangeIndex(len(model.endog) + len(dropped)).delete(dropped)
+    fit = _on_own_columns(results, rows, _terms(model))
+    if (rank := fit.scores.shape[1]) != round(results.nobs - results.df_resid):
+        raise ValueError(
+            f"The design has {rank} independent columns, but this fit's degrees "
+            f"of freedom count {results.nobs - results.df_resid:g}. Centre or rescale "
+            "very large predictors, drop redundant ones, and fit again."
+        )
+    return fit
+
+
+def _on_own_columns(
+    results: Any, rows: pd.Index, terms: dict[str, slice]
+) -> Regression:
+    scale = lengths(results.model.wexog)
+    span = Span(results.model.wexog / scale)
     root = span.root / scale[:, None]
-    return Regression(results, rows, _terms(model), span.basis, root, span.estimable)
+    return Regression(results, rows, terms, span.basis, root, span.estimable)
 
 
 def _check_statsmodels(results: Any) -> None:
