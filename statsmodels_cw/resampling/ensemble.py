@@ -89,6 +89,28 @@ class Stack:
     weights: np.ndarray  # of every member
     member_rmse: np.ndarray
     held_out: OutOfFold  # each fold blended with weights from the other folds
+    misfit: float
+
+    def forecast(self, rows: Sample) -> Forecast:
+        """Return forecasts of the kind that `held_out` calibrates."""
+        return _with_misfit(self.blend.forecast(rows), self.misfit)
+
+
+def _with_misfit(forecast: Forecast, misfit: float) -> Forecast:
+    return forecast._replace(between=forecast.between + misfit * forecast.within)
+
+
+def _likeliest_misfit(forecast: Forecast, errors: np.ndarray, w: np.ndarray) -> float:
+    """Return the variance that no row's weight lessens, as a multiple of the noise."""
+    if not np.ptp(w):
+        return 0.0
+
+    def deviance(misfit: float) -> float:
+        spread = _with_misfit(forecast, misfit).spread(w)
+        scale = np.mean(np.abs(errors) / spread, axis=0) + np.finfo(float).tiny
+        return float(np.log(spread).mean() + np.log(scale).mean())
+
+    return float(min([0, *np.geomspace(0.1 / w.max(), 10 / w.min(), 30)], key=deviance))
 
 
 def _few_cluster_methods(method: Method, sample: Sample) -> list[Method]:
@@ -188,12 +210,14 @@ def _stack(
         for f, forecast in enumerate(forecasts)
     ]
     forecast = Forecast(*map(np.concatenate, zip(*mixed, strict=True)))
+    misfit = _likeliest_misfit(forecast, y - forecast.mean, w)
+    forecast = _with_misfit(forecast, misfit)
     blends: list[Any] = [
         Blend.of(members.keeping(list(final.few)), weights) for members, _ in folds
     ]
     held_out = OutOfFold(rows, forecast, y - forecast.mean, w, units, y_factor, blends)
     member_rmse = np.sqrt(np.mean(errors**2, axis=(1, 2)))
-    return Stack(Blend.of(final, weights), weights, member_rmse, held_out)
+    return Stack(Blend.of(final, weights), weights, member_rmse, held_out, misfit)
 
 
 @dataclass(frozen=True)

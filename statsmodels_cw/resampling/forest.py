@@ -1,14 +1,44 @@
-"""Extremely randomised trees that say which training rows a new row resembles."""
+"""Randomised trees that say which training rows a new row resembles."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
+from ..engine.sample import Sample
 from ..runtime.memory import chunks
 
 _MOST_TRIED = 32  # columns at each split
+_GREEDY_SHARE = 0.6  # of the rows and of the columns, for a tree of best splits
+
+
+def _random_tree(sample: Sample, leaf_size: int, rng: np.random.Generator) -> Any:
+    from sklearn.tree import ExtraTreeRegressor
+
+    # Otherwise a row of little weight could have a leaf, and a full vote, to itself.
+    least_weight = leaf_size * np.median(sample.w) / 2
+    grower = ExtraTreeRegressor(
+        min_samples_leaf=leaf_size,
+        min_weight_fraction_leaf=min(least_weight / sample.w.sum(), 0.5),
+        max_features=min(sample.x.shape[1], _MOST_TRIED),
+        random_state=rng.integers(2**31),
+    )
+    return grower.fit(sample.x, sample.y, sample.w, check_input=False).tree_
+
+
+def _greedy_tree(sample: Sample, leaf_size: int, rng: np.random.Generator) -> Any:
+    from sklearn.tree import DecisionTreeRegressor
+
+    sizes = (len(sample), min(sample.x.shape[1], _MOST_TRIED), leaf_size)
+    n_rows, n_tried, leaf_size = (round(_GREEDY_SHARE * size) for size in sizes)
+    grower = DecisionTreeRegressor(
+        min_samples_leaf=leaf_size,
+        max_features=n_tried,
+        random_state=rng.integers(2**31),
+    )
+    part = sample.draw(n_rows, rng)
+    return grower.fit(part.x, part.y, part.w, check_input=False).tree_
 
 
 @dataclass(frozen=True)
@@ -38,17 +68,12 @@ class Forest:
         rng: np.random.Generator,
     ) -> Self:
         """Grow trees that predict y (n, q)."""
-        from sklearn.tree import ExtraTreeRegressor
-
         x, rows = x.astype(np.float32), np.arange(len(x), dtype=np.int32)
         nodes, contents, importance = [], [], np.full(x.shape[1], 1e-9)
-        for seed in rng.integers(2**31, size=n_trees):
-            grower = ExtraTreeRegressor(
-                min_samples_leaf=leaf_size,
-                max_features=min(x.shape[1], _MOST_TRIED),
-                random_state=seed,
-            )
-            tree = grower.fit(x, y, weights, check_input=False).tree_
+        for number in range(n_trees):
+            # Best splits find sharp edges; grown to single rows, they follow noise.
+            grow = _greedy_tree if number % 2 and leaf_size > 1 else _random_tree
+            tree = grow(Sample(x, y, weights), leaf_size, rng)
             to_right = tree.children_right - np.arange(tree.node_count)
             column, threshold = tree.feature.astype("i4"), tree.threshold.astype("f4")
             nodes.append((column, threshold, to_right.astype("i4")))

@@ -40,7 +40,7 @@ class Plan(NamedTuple):
         return int(np.clip(n_rows // self.cluster_size, 2, _MOST_CLUSTERS))
 
 
-PLANS = (Plan(60, 3.0, 15, 20), Plan(30, 3.0, 5, 30), Plan(20, 1.0, 1, 50))
+PLANS = (Plan(60, 1.0, 15, 20), Plan(30, 1.0, 5, 30), Plan(20, 0.3, 1, 50))
 
 
 @dataclass(frozen=True)

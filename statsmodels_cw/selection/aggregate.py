@@ -171,7 +171,7 @@ class AggregateResults(Displayed):
         mean, spread, se = np.empty((3, len(rows), self._layout.n_responses))
         for chosen, stack in self._ensemble.serving(rows):
             some = rows.take(chosen)
-            forecast = stack.blend.forecast(some)
+            forecast = stack.forecast(some)
             mean[chosen] = forecast.mean
             spread[chosen] = forecast.spread(own_weights[chosen])
             se[chosen] = jackknife_se(stack.held_out, some, "weighted")
@@ -212,7 +212,7 @@ class AggregateResults(Displayed):
             )
         if self._layout.n_responses > 1:
             notes.append("Errors are in the responses' standard deviations.")
-        formats = [str, str, number, fixed, number, fixed]
+        formats: list[Callable] = [str, str, number, fixed, number, fixed]
         rows = [
             [name, *(show(value) for show, value in zip(formats, row, strict=False))]
             for name, _, *row in self.members.itertuples()
