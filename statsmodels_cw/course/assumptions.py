@@ -70,8 +70,10 @@ def residual_tests(results: Any) -> pd.DataFrame:
 
 def _normality(resid: np.ndarray) -> Outcome:
     if len(resid) > MAX_SHAPIRO_ROWS:
-        return "Jarque-Bera", *jarque_bera(resid)[:2]
-    return "Shapiro-Wilk", *stats.shapiro(resid)
+        statistic, pvalue, _, _ = jarque_bera(resid)
+        return "Jarque-Bera", statistic, pvalue
+    statistic, pvalue = stats.shapiro(resid)
+    return "Shapiro-Wilk", statistic, pvalue
 
 
 def _breusch_pagan(fit: Regression, resid: np.ndarray) -> Outcome:

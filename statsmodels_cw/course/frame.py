@@ -68,7 +68,7 @@ class NotedFrame(Displayed, pd.DataFrame):
         for label, *values in shown.itertuples(name=None):
             rows.append([str(label), *map(self._cell, shown.columns, values)])
         rows += self._footer(shown.columns)
-        tables = []
+        tables: list[Table] = []
         for run in _runs(rows, width):
             header, *body = ([row[j] for j in run] for row in rows)
             tables.append(Table(body, header, "" if tables else self.title))

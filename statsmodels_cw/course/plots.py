@@ -80,7 +80,7 @@ def plot_residuals(
         order = np.argsort(resid)
         shown = np.unique(np.r_[shown, order[:50], order[-50:], unusual])
     cluster = getattr(fit.results, "cluster", 0)
-    style = {"color": canvas.colour(cluster), "marker": canvas.marker(cluster)}
+    style: Any = {"color": canvas.colour(cluster), "marker": canvas.marker(cluster)}
     columns = 3 if len(panels) in (5, 6, 9) else 4
     figure, axes = canvas.panels(fig, len(panels), (3.0, 2.6), columns)
     for ax, panel in zip(axes, panels, strict=True):
@@ -95,7 +95,7 @@ def plot_residuals(
             "residual" if np.all(fit.root_weights == 1) else "weighted residual",
         )
         canvas.name_points(ax, *points, fit.rows[unusual])
-    line = {"color": canvas.GREY, "linewidth": 0.8, "zorder": 0}
+    line: Any = {"color": canvas.GREY, "linewidth": 0.8, "zorder": 0}
     for ax in axes[:-1]:
         ax.axhline(0, **line)
     ends = np.array([quantiles.min(), quantiles.max()])
