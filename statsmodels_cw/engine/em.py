@@ -159,10 +159,10 @@ class Mixture:
             pooled = np.maximum(ssr.sum(axis=1, keepdims=True) / total, self.floor)
             return np.broadcast_to(pooled, ssr.shape), np.zeros(len(ssr), bool)
         own = np.maximum(ssr / (rows + 1e-100), self.floor)
-        small = rows < self.small
+        small = rows < np.minimum(self.small, rows.max(axis=1, keepdims=True))
         if not small.any():
             return own, small[:, 0]
-        large = rows * ~small + 1e-100
+        large = rows * ~small
         typical = np.average(np.log(own), axis=1, weights=large, keepdims=True)
         least = TIGHT * np.exp(typical) * small
         return np.maximum(own, least), np.any(own < least, axis=1)

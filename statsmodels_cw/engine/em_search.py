@@ -10,7 +10,7 @@ from .starts import mixed_starts
 
 HEAT_CYCLES, ROUGH = 6, 1e-3  # what every start gets, and a gain too small to matter
 _FINAL_CYCLES, _LAST_CYCLES = 60, 300
-_ROUNDS, _CHILDREN = 2, 6
+_ROUNDS, _CUTS, _CORES = 2, 4, 2
 
 
 def _best(mixture: Mixture, runs: Runs, count: int = 1) -> np.ndarray:
@@ -34,23 +34,28 @@ def _race(mixture: Mixture, labels: np.ndarray, effort: Effort) -> Runs:
 def _children(
     mixture: Mixture, theta: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Return partitions in which one component is dissolved and another cut in two."""
+    """Return partitions in which one component is dissolved, and made anew."""
     problem = mixture.problem
     residuals = mixture.residuals(theta)
     means = problem.mean_by_unit(residuals[0]).copy()
     logs = mixture.log_joint(theta, residuals)[0]
     x = problem.mean_by_unit(problem.space.z[:, :-1].T)
-    labels = np.empty((_CHILDREN, problem.n_units), problem.label_type)
+    sizes = np.bincount(logs.argmax(axis=0), minlength=len(logs))
+    labels = np.empty((_CUTS + _CORES, problem.n_units), problem.label_type)
+    order = rng.permutation(problem.n_clusters)
     for i, child in enumerate(labels):
-        gone, cut = rng.choice(problem.n_clusters, 2, replace=False)
+        gone = order[i % len(order)]
         others = np.delete(np.arange(problem.n_clusters), gone)
+        cut = rng.choice(others)
         child[:] = others[logs[others].argmax(axis=0)]
-        if (inside := child == cut).any():
+        if i >= _CUTS:  # the component comes back, from the units that it fits best
+            child[np.argsort(-logs[gone])[: sizes[gone] // 2]] = gone
+        elif (inside := child == cut).any():
             along = rng.normal(size=len(x)) @ x
             along -= np.median(along[inside])
             # Into parallel planes, crossing ones, a core and its fringe, or two ends.
             keys = means[cut], means[cut] * along, logs[cut], along
-            key = keys[(i + rng.integers(2)) % len(keys)]
+            key = keys[i]
             child[inside & (key > np.median(key[inside]))] = gone
     return labels
 

@@ -19,7 +19,9 @@ from .search import Effort
 
 _NEGLIGIBLE = 1e-12  # a membership that must not make a coefficient estimable
 _GATE_STEPS = 40
-_SMALL = 5  # times the rows that a component needs at the least
+# A component with under half an even share of the rows is small: but always
+# below the first of these multiples of the least size, and never above the second.
+_SMALL = np.array([2, 5])
 
 
 class Criteria(NamedTuple):
@@ -33,7 +35,7 @@ class Criteria(NamedTuple):
 
 @dataclass(frozen=True)
 class Component(LocalFit):
-    """Fitted to all rows, by membership; `ssr` and `df_resid` are its labelled rows'."""
+    """Fitted to all rows, by membership; `ssr` and `df_resid` go by the labels."""
 
     sigma: float
     rows: float  # the sum of the rows' memberships
@@ -56,6 +58,7 @@ class MixtureFit(Fit):
     theta: np.ndarray  # (1, K, ...) as the engine has them
     criteria: Criteria
     n_params: int
+    score: float  # the BIC, corrected for components with few rows
     held: bool
     converged: bool
 
@@ -87,7 +90,11 @@ class MixtureMethod(Method):
         given = sample.concomitant
         gate = Gate.of(None if given is None else unit_gate(problem, given))
         half_share = sample.n_counted / (2 * self.n_clusters)
-        small = 0 if self.min_size else min(_SMALL * problem.min_size, half_share)
+        small = (
+            0
+            if self.min_size
+            else float(np.clip(half_share, *_SMALL * problem.min_size))
+        )
         floor = _least_variance(space.z[sample.w > 0, -1], self.n_clusters > 1)
         floor *= space.scaling.mean_weight
         return Mixture(problem, gate, self.equal_variance, floor, small)
@@ -175,17 +182,24 @@ class MixtureMethod(Method):
             plane = replace(
                 planes[k],
                 ssr=np.array([(sample.w * (labels == k)) @ errors[k] ** 2]),
-                df_resid=sizes[k] - intercept - planes[k].df_model,
+                df_resid=int(sizes[k]) - intercept - planes[k].df_model,
             )
             sigma = float(np.sqrt(variances[k]) * space.y_unit)
-            at_floor = variances[k] <= mixture.floor
+            at_floor = bool(variances[k] <= mixture.floor)
             components.append(
-                Component(**vars(plane), sigma=sigma, rows=rows[k], at_floor=at_floor)
+                Component(
+                    **vars(plane), sigma=sigma, rows=float(rows[k]), at_floor=at_floor
+                )
             )
         n_params = count * (space.rank + intercept) + (count - 1) * mixture.gate.width
         n_params += 1 if self.equal_variance else count
         llf = float(found.llf[0]) + mixture.offset
         bic = -2 * llf + n_params * float(np.log(sample.n_counted))
+        # Hurvich and Tsai's correction, for each set of rows that shares a variance.
+        used, among = space.rank + intercept + 1, rows
+        if self.equal_variance:
+            used, among = count * (used - 1) + 1, rows.sum()
+        chance = np.sum(2 * used * (used + 1) / np.maximum(among - used - 1, 1))
         doubt = -2 * float(xlogy(counted, posterior.max(axis=0)).sum())
         prior = np.exp(mixture.gate.log_prior(gate)[0])
         prior = np.broadcast_to(prior, posterior.shape)
@@ -202,6 +216,7 @@ class MixtureMethod(Method):
             theta=theta[:, order],
             criteria=Criteria(llf, 2 * (n_params - llf), bic, bic + doubt),
             n_params=int(n_params),
+            score=bic + float(chance),
             held=bool(found.cost[0] > 0),
             converged=True,
         )

@@ -81,7 +81,7 @@ class RegressionMixture(ClusterwiseModel):
             )
         if self._layout.n_responses > 1:
             raise ValueError(
-                f"RegressionMixture takes one response, not {self._layout.n_responses}. "
+                f"A mixture takes one response, not {self._layout.n_responses}. "
                 "Fit each alone, or use ClusterwiseOLS or ClusterwisePLS."
             )
         _check_concomitant(self._layout.data)

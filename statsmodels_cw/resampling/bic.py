@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..engine.method import Fit, TooFewRowsError
-from ..engine.mixture import Criteria, MixtureMethod
+from ..engine.mixture import Criteria, MixtureFit, MixtureMethod
 from ..engine.sample import Sample
 from ..engine.search import Effort
 from ..runtime.progress import Progress
@@ -23,18 +23,26 @@ class BicChoice(Choice):
     criteria: tuple[Criteria, ...]
 
     @classmethod
-    def among(cls, tried: dict[int, Criteria], where: str = "") -> "BicChoice":
-        """Keep the lowest BIC; `where` names the rows, if they were not all."""
-        best = min(tried, key=lambda count: tried[count].bic)
-        verdicts = []
-        for count, (_, _, bic, _) in tried.items():
+    def among(cls, tried: dict[int, MixtureFit], where: str = "") -> "BicChoice":
+        """Keep the lowest BIC, unless small components owe it to chance.
+
+        `where` names the rows, if they were not all.
+        """
+        best = min(tried, key=lambda count: tried[count].score)
+        least, verdicts = tried[best].criteria.bic, []
+        passed_over = any(fit.criteria.bic < least for fit in tried.values())
+        corrected = " once corrected for small components" * passed_over
+        for count, fit in tried.items():
+            bic = fit.criteria.bic
             reason = f"its BIC is higher ({bic:.1f})"
-            if count == best:
-                reason = f"it has the lowest BIC ({bic:.1f}{where})"
             if len(tried) == 1:
                 reason = "no other number could be tried"
+            elif count == best:
+                reason = f"it has the lowest BIC ({bic:.1f}{where}){corrected}"
+            elif bic < least:
+                reason = f"its BIC ({bic:.1f}) gains only what so few rows do by chance"
             verdicts.append(Verdict(count, bic, count == best, reason))
-        return cls(tuple(verdicts), tuple(tried.values()))
+        return cls(tuple(verdicts), tuple(fit.criteria for fit in tried.values()))
 
 
 def choose_by_bic(
@@ -44,7 +52,7 @@ def choose_by_bic(
     part = sample.draw(max(MAX_ROWS, 200 * sample.x.shape[1]), deepcopy(rng))
     method = method.for_share(len(part) / sample.n_counted)
     quiet = replace(effort, disp=False)
-    tried: dict[int, Criteria] = {}
+    tried: dict[int, MixtureFit] = {}
     with Progress("Choosing n_clusters", MAX_CLUSTERS, effort.disp) as progress:
         for count in range(1, MAX_CLUSTERS + 1):
             try:
@@ -53,7 +61,7 @@ def choose_by_bic(
                 if count == 1:
                     raise
                 break
-            tried[count] = fit.criteria
+            tried[count] = fit
             exact = count == 1 and fit.components[0].sigma < 1e-9 * np.std(part.y)
             if exact or count >= BicChoice.among(tried).chosen.n_clusters + _MISSES:
                 break

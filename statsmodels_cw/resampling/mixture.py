@@ -66,7 +66,7 @@ class MixtureAnalysis(Analysis):
             )
             for fewer in sorted({1, count - 1})
         )
-        return all(self.fit.criteria.bic < fit.criteria.bic for fit in simpler)
+        return all(self.fit.score < fit.score for fit in simpler)
 
     @cached_property
     def information(self) -> Roots | None:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..assign import check_method
 from ..engine.method import TooFewRowsError
-from ..engine.mixture import Criteria
+from ..engine.mixture import Criteria, MixtureFit
 from ..engine.search import Effort
 from ..models import ClusterwiseModel, RegressionMixture
 from ..models.arguments import whole_number
@@ -236,17 +236,20 @@ def _choose_mixture(
     entries: list[_Entry], effort: Effort, seed: int
 ) -> tuple[_Entry, Choice, list[dict[str, float]]]:
     """Fit each mixture to all the rows, as `best` will; return the criteria too."""
-    found: dict[ClusterwiseModel, Criteria] = {}
+    found: dict[ClusterwiseModel, MixtureFit] = {}
     for model in dict.fromkeys(entry.model for entry in entries):
         assert isinstance(model, RegressionMixture)
         with suppress(TooFewRowsError):
-            fit = model._method().fit(model._sample, effort, Stream.SEARCH.rng(seed))
-            found[model] = fit.criteria
+            rng = Stream.SEARCH.rng(seed)
+            found[model] = model._method().fit(model._sample, effort, rng)
     ranked = sorted(
         (entry for entry in entries if entry.model in found),
-        key=lambda e: (found[e.model].bic, e.held_out.rmse if e.held_out else 0),
+        key=lambda e: (found[e.model].score, e.held_out.rmse if e.held_out else 0),
     )
     by_count = {e.settings["n_clusters"]: found[e.model] for e in reversed(ranked)}
     missing = Criteria(np.nan, np.nan, np.nan, np.nan)
-    criteria = [found.get(entry.model, missing)._asdict() for entry in entries]
+    criteria = [
+        (found[e.model].criteria if e.model in found else missing)._asdict()
+        for e in entries
+    ]
     return ranked[0], BicChoice.among(dict(sorted(by_count.items()))), criteria
