@@ -186,6 +186,14 @@ def test_membership_shows_the_predicted_probabilities(res):
     assert_allclose(tops[:50], np.sort(res.predict_proba()[0][:50])[::-1])
 
 
+def test_a_mixture_shows_its_posterior_and_its_own_intervals():
+    res = cw.regression_mixture("y ~ .", simulated(), n_clusters=2).fit()
+    tops = res.plot_membership(posterior=True).axes[0].patches[0].get_data().values
+    assert_allclose(np.sort(tops), np.sort(res.posterior[0]), atol=1e-12)
+    bars = res.plot_coefficients().axes[0].containers[1][2][0].get_segments()
+    assert_allclose(np.array(bars)[:, :, 0], res.conf_int().loc[1][1:])
+
+
 def test_the_outlier_limits_have_their_level():
     data = simulated(6, np.zeros(3_000))
     res = cw.clusterwise_pcr("y ~ .", data, n_clusters=1, n_components=2).fit()
