@@ -154,7 +154,8 @@ def cluster_legend(ax: Axes, n_clusters: int) -> None:
 def name_points(ax: Axes, x: Any, y: Any, names: Iterable[Any]) -> None:
     """Write names beside points, towards the middle. Call it once the data is drawn."""
     (x0, x1), (y0, y1) = ax.get_xlim(), ax.get_ylim()
-    width, height = ax.bbox.size * 72 / ax.figure.dpi  # in points, as the offsets are
+    scale = 72 / ax.figure.dpi  # to points, as the offsets are
+    width, height = ax.bbox.width * scale, ax.bbox.height * scale
     points = sorted(zip(y, x, literals(names, 20), strict=True), reverse=True)
     taken: list[tuple[float, float, float]] = []
     for at_y, at_x, name in points:

@@ -36,7 +36,7 @@ def equation(
     """
     used = np.flatnonzero(coefficients * reach)
     text = ""
-    for j in used:
+    for j in used.tolist():
         size = _rounded(abs(coefficients[j]), tolerance / len(used) / reach[j])
         signs = (" + ", " - ") if text else ("", "-")
         text += signs[int(coefficients[j] < 0)] + size + (names[j] and f" * {names[j]}")

@@ -66,7 +66,7 @@ def plot_dots(
             ls="",
             elinewidth=1.2,
         )
-    ax.set_yticks(rows, literals(names[j] for j in shown))
+    ax.set_yticks(rows, literals(names[j] for j in shown.tolist()))
     ax.set_ylim(len(rows) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
     ax.set_xlabel(label)
