@@ -1,5 +1,6 @@
 """The models as a scikit-learn estimator."""
 
+from inspect import signature
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,32 +20,26 @@ from .engine.method import TooFewRowsError
 __all__ = ["ClusterwiseRegressor"]
 
 _MODELS = {
-    "pls": "ClusterwisePLS",
-    "ols": "ClusterwiseOLS",
-    "pcr": "ClusterwisePCR",
-    "ridge": "ClusterwiseRidge",
-    "redundancy": "ClusterwiseRedundancy",
-    "typological": "TypologicalPLS",
-    "mixture": "RegressionMixture",
+    "pls": models.ClusterwisePLS,
+    "ols": models.ClusterwiseOLS,
+    "pcr": models.ClusterwisePCR,
+    "ridge": models.ClusterwiseRidge,
+    "redundancy": models.ClusterwiseRedundancy,
+    "typological": models.TypologicalPLS,
+    "mixture": models.RegressionMixture,
 }
 _MODEL_OPTIONS = [
-    "n_components",
-    "scale",
-    "cohesion",
-    "min_cluster_size",
-    "blocks",
-    "block_weights",
-    "grid",
-    "n_basis",
-    "variance",
+    *("scale", "cohesion", "min_cluster_size", "blocks"),
+    *("block_weights", "grid", "n_basis", "variance"),
 ]
 
 
 class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
     """Clusterwise regression, always with an intercept.
 
-    An option left at None takes the model's own default. One that the model does
-    not have is an error.
+    An option left at None takes the model's own default. Models without
+    `n_components` or `alpha` ignore them, so that one grid can vary the model too;
+    any other option that the model lacks is an error.
 
     Parameters
     ----------
@@ -53,10 +48,8 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
         ``"typological"`` or ``"mixture"``; or a class such as `ClusterwisePLS`.
     n_clusters : int or "auto"
         The number of clusters.
-    n_components, scale, cohesion, min_cluster_size : optional
+    n_components, alpha, scale, cohesion, min_cluster_size : optional
         As in the model's constructor.
-    ridge_alpha : float, sequence or "auto", optional
-        The `alpha` of `ClusterwiseRidge`.
     blocks, block_weights, grid, n_basis, variance : optional
         Likewise.
     concomitant : str, optional
@@ -100,7 +93,7 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
         *,
         n_clusters: int | str = "auto",
         n_components: Any = None,
-        ridge_alpha: Any = None,
+        alpha: Any = None,
         scale: bool | None = None,
         cohesion: float | None = None,
         min_cluster_size: int | None = None,
@@ -118,8 +111,7 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
         n_jobs: int | None = None,
     ) -> None:
         self.model, self.n_clusters = model, n_clusters
-        self.n_components, self.ridge_alpha = n_components, ridge_alpha
-        self.scale = scale
+        self.n_components, self.alpha, self.scale = n_components, alpha, scale
         self.cohesion, self.min_cluster_size = cohesion, min_cluster_size
         self.blocks, self.block_weights = blocks, block_weights
         self.grid, self.n_basis = grid, n_basis
@@ -130,7 +122,10 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
+        tags.target_tags.multi_output = self.model not in (
+            "mixture",
+            _MODELS["mixture"],
+        )
         return tags
 
     def fit(
@@ -155,13 +150,13 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
         """
         cls = self._model_class()
         check_method(self.method)
+        mixture = issubclass(cls, models.RegressionMixture)
         X, y = validate_data(
-            self, X, y, multi_output=True, y_numeric=True, ensure_min_samples=2
+            self, X, y, multi_output=not mixture, y_numeric=True, ensure_min_samples=2
         )
         check_consistent_length(X, sample_weight, groups)
         groups = None if groups is None else np.asarray(groups)
         weights = None if sample_weight is None else _checked(sample_weight)
-        mixture = cls.__name__ == _MODELS["mixture"]
         if self.concomitant is not None and not mixture:
             raise TypeError("concomitant needs model='mixture'. Leave it out.")
         rows = _distinct_rows(X, y, weights, groups, merge=not mixture)
@@ -189,8 +184,8 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
             ensure_constant=True,
         )
         options = self._given(_MODEL_OPTIONS)
-        if self.ridge_alpha is not None:
-            options["alpha"] = self.ridge_alpha
+        levels = self._given(["n_components", "alpha"])
+        options |= {k: v for k, v in levels.items() if k in signature(cls).parameters}
         model = cls(data, None, n_clusters=self.n_clusters, **options)
         effort = self._given(["n_starts", "refine", "n_jobs"])
         return model.fit(assign=self.assign, seed=self._seed(), disp=False, **effort)
@@ -223,7 +218,7 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
     def _model_class(self) -> Any:
         model = self.model
         if isinstance(model, str) and model in _MODELS:
-            return getattr(models, _MODELS[model])
+            return _MODELS[model]
         if isinstance(model, type) and issubclass(model, models.ClusterwiseModel):
             return model
         raise ValueError(

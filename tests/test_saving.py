@@ -35,14 +35,12 @@ MODELS = {
     "responses": lambda: cw.clusterwise_pls(
         "y + z ~ x + kind", ROWS, blocks={"a": "x", "b": "kind"}, n_components=1, **TWO
     ),
-    "mixture": lambda: cw.regression_mixture("y ~ x", ROWS, concomitant="~ x", **TWO),
+    "mixture": lambda: cw.regression_mixture("y ~ x", ROWS, concomitant="~ x"),
 }
 
 
 def fit(name="pls", assign="lda"):
-    if name == "mixture":
-        return MODELS[name]().fit(n_starts=2)
-    return MODELS[name]().fit(assign=assign, **QUICK)
+    return MODELS[name]().fit(assign="auto" if name == "mixture" else assign, **QUICK)
 
 
 def new_rows(name):
@@ -227,6 +225,18 @@ def test_no_training_value_outlives_remove_data():
     assert not any(trace in after for trace in traces)
     gc.collect()
     assert matrix() is None
+
+
+def test_a_fold_keeps_no_neighbours_that_the_fit_can_do_without():
+    results = fit(assign="lda")
+    with_neighbours = fit(assign="knn")._analysis.held_out().predictors
+    results._analysis.held_out().predictors[0] = with_neighbours[0]
+    before = results.get_prediction(NEW).summary_frame()
+    results.remove_data()
+    after = results.get_prediction(NEW).summary_frame()
+    assert b"Neighbours" not in pickle.dumps(results)
+    kept = ["mean", "obs_ci_lower", "obs_ci_upper"]
+    assert_frame_equal(after.dropna(axis=1), before[kept])
 
 
 def test_what_needs_rows_refuses():

@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
-    parametrize_with_checks,
+    estimator_checks_generator,
 )
 
 import statsmodels_cw as cw
@@ -20,7 +20,12 @@ X, Y = ROWS[["x", "z"]], ROWS.y
 QUICK = {"n_clusters": 2, "n_starts": 2, "refine": 0}
 
 
-@parametrize_with_checks([ClusterwiseRegressor(n_components=1, **QUICK)])
+CHECKS = list(estimator_checks_generator(ClusterwiseRegressor(**QUICK)))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "check"), CHECKS, ids=[check.func.__name__ for _, check in CHECKS]
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -44,7 +49,6 @@ def test_column_names_are_checked():
 def test_it_is_the_model(model, alias, options):
     options = options | {"n_clusters": 2}
     results = getattr(cw, alias)("y ~ x + z", ROWS, **options).fit(n_starts=2, seed=3)
-    options = {{"alpha": "ridge_alpha"}.get(k, k): v for k, v in options.items()}
     regressor = ClusterwiseRegressor(
         model, n_starts=2, method="direct", random_state=3, **options
     ).fit(X, Y)
@@ -73,6 +77,8 @@ def test_labels_and_groups_follow_merged_rows():
 def test_grid_search_finds_the_two_clusters():
     regressor = ClusterwiseRegressor(assign=DecisionTreeClassifier(), **QUICK)
     grid = {
+        "clusterwiseregressor__model": ["pls", "ols"],
+        "clusterwiseregressor__n_components": [2],
         "clusterwiseregressor__n_clusters": [1, 2],
         "clusterwiseregressor__assign__max_depth": [1, 2],
     }
@@ -84,7 +90,7 @@ def test_grid_search_finds_the_two_clusters():
     ("options", "message"),
     [
         ({"model": "lasso"}, "'ridge'"),
-        ({"model": "ols", "n_components": 2}, "n_components"),
+        ({"model": "ols", "scale": False}, "scale"),
         ({"concomitant": "~ x"}, "mixture"),
         ({"method": "mean"}, "'direct'"),
     ],

@@ -33,6 +33,10 @@ class Writer:
         if type(value) in KINDS:
             parts = {name: self.plain(v) for name, v in fields_of(value).items()}
             return {"record": [KINDS[type(value)], parts]}
+        if isinstance(value, np.ndarray | np.generic) and value.dtype.char == "g":
+            # patsy's means are long doubles, whose bytes differ between processors.
+            high = np.asarray(value, float)
+            return {"sum": self.plain([high, np.asarray(value - high, float)])}
         if isinstance(value, np.ndarray) and value.dtype != object:
             if id(value) not in self._numbers:
                 self._numbers[id(value)] = len(self.arrays)
@@ -89,6 +93,8 @@ def _taken_apart(value: Any) -> tuple[Any, ...]:
         case pd.MultiIndex():
             parts = (value.levels, value.codes, value.names)
             return "multi-index", *map(list, parts)
+        case pd.DatetimeIndex() if value.freq:  # whose names change between versions
+            return "regular dates", _values(value), value.name
         case pd.Index():
             return "index", _values(value), value.name
         case pd.Categorical():
@@ -189,10 +195,12 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "slice": slice,
     "range": range,
     "bytes": np.ndarray.tobytes,
+    "sum": lambda high, low: high.astype(np.longdouble) + low,
     "objects": _objects,
     "frame": _frame,
     "series": _series,
     "index": _index,
+    "regular dates": lambda dates, name: pd.DatetimeIndex(dates, "infer", name=name),
     "multi-index": lambda levels, codes, n: pd.MultiIndex(levels, codes, names=n),
     "categorical": pd.Categorical.from_codes,
     "zoned": lambda utc, zone: pd.DatetimeIndex(utc, tz="UTC").tz_convert(zone).array,

@@ -21,10 +21,10 @@ from ..design import (
     syntax,
     variable,
 )
-from ..engine import exact, method, scaling, search
+from ..engine import exact, method, mixture, scaling, search
 from ..local import Components
 from ..report import tables
-from ..resampling import choice
+from ..resampling import bic, choice
 
 CLASSES: dict[str, Any] = {
     # The training rows, and how new rows become their columns
@@ -46,6 +46,10 @@ CLASSES: dict[str, Any] = {
     "search": search.SearchReport,
     "choice": choice.Choice,
     "verdict": choice.Verdict,
+    "mixture": mixture.MixtureFit,
+    "mixture component": mixture.Component,
+    "criteria": mixture.Criteria,
+    "choice by BIC": bic.BicChoice,
     # Assignment
     "predictor": predictor.Predictor,
     "rule": rules.Rule,

@@ -12,56 +12,28 @@ from ..resampling.analysis import Analysis
 from .cluster import ClusterResults
 
 # Lists of what stays, not of what goes, so that a new attribute cannot leak rows.
-_OF_FIT = [
-    "nobs",
-    "sizes",
-    "n_components",
-    "alpha",
-    "criterion",
-    "search",
-    "selection",
-    "params",
-    "ssr",
-    "rsquared",
-    "coefficient_function",
-    "block_importance",
-    "llf",
-    "aic",
-    "bic",
-    "icl",
-    "proportions",
-    "sigma",
-]
-_OF_CLUSTER = [
-    "cluster",
-    "nobs",
-    "params",
-    "estimable",
-    "df_model",
-    "df_resid",
-    "df_resid_inference",
-    "scale",
-    "ssr",
-    "rsquared",
-    "rsquared_adj",
-    "cov_type",
-    "searched",
-    "textbook",
-    "n_components",
-    "x_weights",
-    "x_loadings",
-    "vip",
-    "explained_variance",
-    "correlations",
-]
-_OF_DATA = ["response_names", "column_names", "constant", "formula", "terms"]
+_OF_FIT = (
+    *("nobs", "sizes", "n_components", "alpha", "criterion", "search", "selection"),
+    *("params", "ssr", "rsquared", "coefficient_function", "block_importance"),
+    *("llf", "aic", "bic", "icl", "n_params", "converged", "held", "proportions"),
+    *("sigma", "concomitant_params"),
+)
+_OF_CLUSTER = (
+    *("cluster", "nobs", "params", "estimable", "df_model", "df_resid", "scale", "ssr"),
+    *("rsquared", "rsquared_adj", "searched", "textbook", "n_components", "x_weights"),
+    *("x_loadings", "vip", "explained_variance", "correlations"),
+)
+_OF_INFERENCE = ("bse", "tvalues", "pvalues", "cov_type", "df_resid_inference")
+_OF_DATA = ("response_names", "column_names", "constant", "formula")
 
 
 def remains_of(results: Any) -> dict[str, Any]:
-    """Collect the figures, names and rules of `results`; start no resampling."""
+    """Collect the figures, names and rules of `results`, as far as they are known."""
     analysis, data = results._analysis, results._layout.data
     inferred = analysis.textbook or any("_root" in vars(p) for p in results._parts)
     values = _attributes(results, _OF_FIT)
+    if inferred:
+        values |= _attributes(results, ["cov_type", "concomitant_bse"])
     if {"homogeneity", "held_out_single"} & vars(analysis).keys():
         values["glance"] = results.glance()
         if inferred:
@@ -94,7 +66,7 @@ def _attributes(source: Any, names: Iterable[str]) -> dict[str, Any]:
 def _of_cluster(part: ClusterResults, inferred: bool) -> dict[str, Any]:
     values = _attributes(part, _OF_CLUSTER)
     if inferred:
-        values |= _attributes(part, ["bse", "tvalues", "pvalues"])
+        values |= _attributes(part, _OF_INFERENCE)
         values |= {"covariance_root": part._root, "summary": part.summary()}
     return values
 
@@ -107,9 +79,11 @@ def _calibrations(analysis: Analysis) -> dict[tuple[str, bool], dict[str, Any]]:
 
     found = {}
     for key, held_out in analysis._held_out.items():
-        if has_rows(analysis.predictor) or not any(map(has_rows, held_out.predictors)):
-            counted = held_out.weights > 0
-            spread = held_out.forecast.spread(np.where(counted, held_out.weights, 1))
-            scores = np.sort((np.abs(held_out.errors) / spread)[counted], axis=0)
-            found[key] = {"scores": scores, "predictors": held_out.predictors}
+        folds = held_out.predictors
+        if any(map(has_rows, folds)) and not has_rows(analysis.predictor):
+            folds = None  # the standard error of the mean is not worth keeping rows for
+        counted = held_out.weights > 0
+        spread = held_out.forecast.spread(np.where(counted, held_out.weights, 1))
+        scores = np.sort((np.abs(held_out.errors) / spread)[counted], axis=0)
+        found[key] = {"scores": scores, "folds": folds}
     return found

@@ -14,11 +14,11 @@ from .components import InvalidStatisticError
 from .layout import Layout
 
 
-def _refusal(what: str = "This", cause: str = "") -> InvalidStatisticError:
+def _refusal(what: str = "This") -> InvalidStatisticError:
     return InvalidStatisticError(
         f"{what} needs the training rows, which remove_data() dropped. Standard "
         "errors, summary() and get_prediction() are kept only if they were computed "
-        f"before, with the same arguments{cause}. Fit again, or load a file saved "
+        "before, with the same arguments. Fit again, or load a file saved "
         "with the data."
     )
 
@@ -87,15 +87,19 @@ class ClusterWithoutData(_Figures):
 class _Analysis(_Kept):
     def held_out(self, how: str = "weighted", by_row: bool = False) -> _Kept:
         if (how, by_row) not in self.calibrations:
-            raise _refusal(
-                "get_prediction",
-                ", and if no fold would have to keep rows for a nearest-neighbour "
-                "rule (assign='lda' or 'qda' rules that out)",
-            )
+            raise _refusal("get_prediction")
         kept = self.calibrations[how, by_row]
-        scores = kept["scores"]
-        unit = Forecast(0 * scores, np.ones_like(scores), np.zeros_like(scores))
-        return _Kept(weights=np.ones(len(scores)), errors=scores, forecast=unit, **kept)
+        scores, ones = kept["scores"], np.ones_like(kept["scores"])
+
+        def unknown(rows: Any, method: str) -> np.ndarray:
+            return np.full((len(rows), scores.shape[1]), np.nan)
+
+        return _Kept(
+            weights=ones[:, 0],
+            errors=scores,
+            forecast=Forecast(0 * ones, ones, 0 * ones),  # every spread is one
+            predictors=kept["folds"] or [_Kept(predict=unknown)] * 2,
+        )
 
 
 class ResultsWithoutData(_Figures, ClusterwiseResults):
