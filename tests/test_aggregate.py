@@ -191,6 +191,13 @@ def test_an_exact_line_and_a_rare_value():
     assert rare.predict({"x": [0.0]}).item() == pytest.approx(1, abs=0.1)
 
 
+def test_a_response_that_is_constant_in_a_fold():
+    data = curved(60, 0).assign(y=np.r_[1, np.zeros(59)])
+    res = cw.aggregate(cw.clusterwise_ols("y ~ .", data))
+    frame = res.get_prediction(data).summary_frame(0.01)
+    assert (frame["obs_ci_upper"] - frame["obs_ci_lower"]).between(0.5, 1e3).all()
+
+
 def test_refusals(fitted):
     data = curved(30, 0)
     with pytest.raises(TypeError, match=r"results\.model"):

@@ -209,7 +209,9 @@ def _stack(
         _mix(forecast, stacking_weights(errors[:, fold != f], units[fold != f], single))
         for f, forecast in enumerate(forecasts)
     ]
-    forecast = Forecast(*map(np.concatenate, zip(*mixed, strict=True)))
+    mean, between, within = map(np.concatenate, zip(*mixed, strict=True))
+    # A fold in which a response is constant sees no noise at all.
+    forecast = Forecast(mean, between, np.where(within, within, within.mean(axis=0)))
     misfit = _likeliest_misfit(forecast, y - forecast.mean, w)
     forecast = _with_misfit(forecast, misfit)
     blends: list[Any] = [

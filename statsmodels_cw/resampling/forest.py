@@ -13,14 +13,17 @@ _MOST_TRIED = 32  # columns at each split
 _GREEDY_SHARE = 0.6  # of the rows and of the columns, for a tree of best splits
 
 
+def leaf_limits(sample: Sample, size: int) -> dict[str, float]:
+    """Return tree options that leave no leaf to rows of little weight."""
+    share = size * float(np.median(sample.w) / sample.w.sum()) / 2
+    return {"min_samples_leaf": size, "min_weight_fraction_leaf": min(share, 0.5)}
+
+
 def _random_tree(sample: Sample, leaf_size: int, rng: np.random.Generator) -> Any:
     from sklearn.tree import ExtraTreeRegressor
 
-    # Otherwise a row of little weight could have a leaf, and a full vote, to itself.
-    least_weight = leaf_size * np.median(sample.w) / 2
     grower = ExtraTreeRegressor(
-        min_samples_leaf=leaf_size,
-        min_weight_fraction_leaf=min(least_weight / sample.w.sum(), 0.5),
+        **leaf_limits(sample, leaf_size),
         max_features=min(sample.x.shape[1], _MOST_TRIED),
         random_state=rng.integers(2**31),
     )
@@ -32,12 +35,12 @@ def _greedy_tree(sample: Sample, leaf_size: int, rng: np.random.Generator) -> An
 
     sizes = (len(sample), min(sample.x.shape[1], _MOST_TRIED), leaf_size)
     n_rows, n_tried, leaf_size = (round(_GREEDY_SHARE * size) for size in sizes)
+    part = sample.draw(n_rows, rng)
     grower = DecisionTreeRegressor(
-        min_samples_leaf=leaf_size,
+        **leaf_limits(part, leaf_size),
         max_features=n_tried,
         random_state=rng.integers(2**31),
     )
-    part = sample.draw(n_rows, rng)
     return grower.fit(part.x, part.y, part.w, check_input=False).tree_
 
 

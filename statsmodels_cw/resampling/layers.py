@@ -16,7 +16,7 @@ from ..engine.sample import Sample, renumber
 from ..engine.scaling import Geometry, fit_scaling, reciprocal
 from ..engine.space import make_space
 from ..local import PLS, Ridge
-from .forest import Forest
+from .forest import Forest, leaf_limits
 
 FITS_PER_LAYER = 4
 _MOST_CLUSTERS = 100  # so that time is linear in the rows
@@ -90,7 +90,7 @@ def _cluster_equations(
     for _ in range(FITS_PER_LAYER):
         tree = ExtraTreeRegressor(
             max_leaf_nodes=plan.n_clusters(len(sample)),
-            min_samples_leaf=plan.cluster_size // 4,
+            **leaf_limits(sample, plan.cluster_size // 4),
             max_features=0.5,
             random_state=rng.integers(2**31),
         )
@@ -100,8 +100,8 @@ def _cluster_equations(
         metric = (space.rotation.T * shares / shares.sum()) @ space.rotation
         objective = partial(Cohesive, metric=plan.cohesion * metric)
         levels = Levels(np.full(start.max() + 1, _PENALTY))
-        # The penalty keeps any cluster well posed, so none needs a least size.
-        problem = Problem(space, sample.w, None, objective, levels, min_size=0)
+        # The penalty keeps a cluster of any size well posed.
+        problem = Problem(space, sample.w, None, objective, levels, min_size=1)
         labels = alternate(problem, problem.unit_labels(start)[None], max_steps=_STEPS)
         forms = problem.fit_labels(labels.labels).residual_forms[0].swapaxes(1, 2)
         total += space.equations(forms[:, 0], forms[:, 1:-q])[labels.labels[0]]
@@ -153,7 +153,8 @@ class Layers:
     pooled: Predictor
     columns: Columns
     layers: tuple[Layer, ...]
-    # Each training row's squared residual after one layer, over the pooled variance.
+    # Each training row's squared residual after one layer, over their mean. Their level
+    # differs from fit to fit, and the folds' calibration would not carry over.
     noise: np.ndarray
 
     @classmethod
@@ -167,8 +168,8 @@ class Layers:
             if layers:
                 residuals.append(residuals[-1] - layers[-1].predict(x))
             layers.append(Layer.fit(Sample(x, residuals[-1], weights), plan, rng))
-        before, after = (weights[:, None] * part**2 for part in residuals[:2])
-        return cls(pooled, columns, tuple(layers), after * reciprocal(before.mean(0)))
+        noise = weights[:, None] * residuals[1] ** 2
+        return cls(pooled, columns, tuple(layers), noise * reciprocal(noise.mean(0)))
 
     def first(self, count: int) -> Self:
         """Return the regression with its first layers only."""
@@ -181,7 +182,7 @@ class Layers:
             return found
         x = self.columns(rows.x)
         nearby = self.layers[0].forest.average(self.noise, x)
-        share = np.maximum(0.75 * nearby + 0.25 * self.noise.mean(axis=0), 1e-12)
+        share = 0.75 * nearby + 0.25
         for layer in self.layers:
             mean = found[-1].mean + layer.predict(x)
             found.append(Forecast(mean, found[0].between, found[0].within * share))
