@@ -214,6 +214,17 @@ def test_slope_intervals_cover(slopes, gap):
     assert 0.89 <= np.mean(covered) < 1
 
 
+def test_a_component_that_narrows_by_chance_is_resampled():
+    narrowed = []
+    for seed in range(40):
+        errors, x = noise(200, 1, seed)
+        y = x[:, 1] * (np.arange(200) % 2) + errors / 2
+        res = cw.RegressionMixture(y, x, n_clusters=2).fit(n_starts=6, disp=False)
+        if res.sigma.min() < 0.65 * res.sigma.max():
+            narrowed.append(res.cov_type)
+    assert set(narrowed) == {"bootstrap"}
+
+
 def test_two_components_forced_on_noise_find_no_slopes():
     fits = [
         cw.RegressionMixture(*noise(80, 3, seed), n_clusters=2).fit(disp=False)

@@ -217,8 +217,10 @@ def _climb(
 ) -> Runs:
     """Run SQUAREM (Varadhan and Roland, 2008), keeping only the steps that gain."""
     size = len(theta)
-    flags = np.zeros((2, size), bool)
-    best = Runs(theta.copy(), np.full(size, -np.inf), *flags, np.zeros(size, int))
+    held, converged = np.zeros((2, size), bool)
+    best = Runs(
+        theta.copy(), np.full(size, -np.inf), held, converged, np.zeros(size, int)
+    )
     active, reach = np.arange(size), np.full(size, 4.0)
     for cycle in range(cycles + 1):
         value, held, once = mixture.step(theta, counts)

@@ -176,7 +176,7 @@ class MixtureMethod(Method):
         labels, posterior = problem.per_row(found.labels[0]), found.shares[0]
         sizes = problem.sizes(found.labels)[0]
         firsts = [np.argmax(labels == k) if known is None else k for k in range(count)]
-        order = np.lexsort((firsts, -sizes))
+        order = np.lexsort((np.array(firsts), -sizes))
         components = []
         for k in order:
             plane = replace(

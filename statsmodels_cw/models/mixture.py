@@ -121,8 +121,12 @@ def _check_concomitant(data: design.Data) -> None:
                 "rows share one membership. Use its mean in each group."
             )
     if Gate.of(values).width < len(names):
-        j = next(j for j in range(len(names)) if Gate.of(values[:, : j + 1]).width <= j)
+        lost = (
+            name
+            for i, name in enumerate(names)
+            if Gate.of(values[:, : i + 1]).width <= i
+        )
         raise ValueError(
-            f"The concomitant variable {names[j]!r} is constant, or a combination of "
+            f"The concomitant variable {next(lost)!r} is constant, or a combination of "
             "those before it. Leave it out."
         )

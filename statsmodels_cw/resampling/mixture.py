@@ -1,6 +1,6 @@
 """What is learnt about a mixture on first use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ..engine.em import Mixture, climb
 from ..engine.em_search import HEAT_CYCLES, ROUGH
 from ..engine.mixture import MixtureFit, MixtureMethod
+from ..engine.scaling import reciprocal
 from ..engine.search import Effort
 from ..engine.starts import mixed_starts
 from ..runtime.memory import chunks
@@ -20,6 +21,8 @@ from .information import Roots, observed_roots
 from .seeds import Stream
 
 _STARTS = 4  # for each replicate: the fit, and fresh ones
+# A rival fit is this near in log-likelihood, and this many standard errors away.
+_NEAR, _MOVED = 6.0, 0.75
 _STABILITY_REPLICATES = 50  # that are applied to all the rows of large data
 
 
@@ -69,16 +72,56 @@ class MixtureAnalysis(Analysis):
         return all(self.fit.score < fit.score for fit in simpler)
 
     @cached_property
+    def _roots(self) -> Roots | None:
+        with one_blas_thread():
+            mixture = self.method.mixture(self.sample)
+            intercept = self.method.geometry.intercept
+            return observed_roots(mixture, self.sample, self.fit, intercept)
+
+    def _has_rival(self, roots: Roots) -> bool:
+        """Return whether one common variance fits almost as well, with other planes.
+
+        Then a component has likely narrowed by chance, and so has its peak.
+        """
+        if self.method.equal_variance or not self.searched:
+            return False
+        rival = replace(self.method, equal_variance=True).fit(
+            self.sample,
+            Effort(n_starts=1, disp=self.disp),
+            Stream.SEARCH.rng(self.seed),
+            self.fit.labels,
+        )
+        if rival.criterion - self.fit.criterion > _NEAR * (len(rival.clusters) - 1):
+            return False
+        for own, root in zip(self.fit.clusters, roots.equations, strict=True):
+            gaps = [
+                np.r_[
+                    own.intercept - other.intercept, (own.slopes - other.slopes)[:, 0]
+                ]
+                for other in rival.clusters
+            ]
+            errors = np.linalg.norm(root, axis=1)
+            if np.any(np.abs(gaps) * reciprocal(errors) > _MOVED, axis=1).all():
+                return True
+        return False
+
+    @cached_property
+    def _doubt(self) -> str:
+        """Why the observed information would mislead, if it would."""
+        if not self.supported:
+            return "BIC prefers fewer components"
+        if self.fit.held:
+            return "the fit lies on a bound"
+        if self._roots is None:
+            return "the likelihood is flat in some direction"
+        if self._has_rival(self._roots):
+            return "equal variances fit almost as well, with other coefficients"
+        return ""
+
+    @property
     def information(self) -> Roots | None:
         """The inverse of the observed information, where it can be trusted."""
-        if self.fit.held or not self.supported:
-            return None
-        with one_blas_thread():
-            mixture, intercept = (
-                self.method.mixture(self.sample),
-                self.method.geometry.intercept,
-            )
-            return observed_roots(mixture, self.sample, self.fit, intercept)
+        return None if self._doubt else self._roots
 
     @property
     def _informed(self) -> Roots | None:
@@ -95,15 +138,10 @@ class MixtureAnalysis(Analysis):
         if not self.searched:
             return super().inference_note
         text = "Standard errors come from the observed information."
-        if not self.information:
-            cause = "the likelihood is flat in some direction"
-            if not self.supported:
-                cause = "BIC prefers fewer components"
-            elif self.fit.held:
-                cause = "the fit lies on a bound"
+        if self._doubt:
             text = (
                 f"{super().inference_note} The observed information would mislead "
-                f"here: {cause}."
+                f"here: {self._doubt}."
             )
         if self.fit.held:
             text += (
