@@ -267,3 +267,15 @@ def test_code_that_reads_other_rows_still_refuses():
     results.remove_data()
     with pytest.raises(ValueError, match="center"):
         results.predict(NEW.head(1))
+
+
+def test_a_loaded_fit_draws_the_same_picture(path):
+    from matplotlib.figure import Figure
+
+    def points(results):
+        axes = Figure().subplots()
+        results.plot_fit(ax=axes)
+        return np.vstack([dots.get_offsets() for dots in axes.collections])
+
+    results = fit()
+    assert_array_equal(points(reloaded(results, path)), points(results))

@@ -1,16 +1,13 @@
 """From the user's formulas, frames and arrays to checked numbers."""
 
 from .arrays import from_arrays
-from .data import Data, Encoder, NewRows
+from .data import Data, align
 from .environment import capture_environment
 from .formula import from_formula
-from .pairing import align
 from .submodel import Subformula, subformula
 
 __all__ = [
     "Data",
-    "Encoder",
-    "NewRows",
     "Subformula",
     "align",
     "capture_environment",

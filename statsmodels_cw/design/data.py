@@ -1,34 +1,16 @@
 """What the design layer hands on: checked numbers, with their names."""
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-
-@dataclass(frozen=True)
-class NewRows:
-    """Rows to predict: one for each row given, in the order given."""
-
-    x: np.ndarray  # (m, p); incomplete rows may hold anything
-    complete: np.ndarray  # (m,) False where a predictor is missing
-    index: pd.Index | None  # None if an array came in
-    groups: np.ndarray | None = None  # (m,) training group codes, -1 if unseen
-    concomitant: np.ndarray | None = None
-
-
-class Encoder(Protocol):
-    """Turns new rows into the training columns. Picklable; holds no full data."""
-
-    def encode(self, new: Any, groups: Any = None, concomitant: Any = None) -> NewRows:
-        """Encode `new`; `groups` overrides the group column, if there is one.
-
-        `concomitant` is for a model whose concomitant variables came as an array.
-        """
-
-    def forget_rows(self) -> None:
-        """Drop the few training rows on which a formula's code is checked."""
+from .encoder import RowEncoder
+from .pairing import named_column, one_per_row
+from .rows import Rows
+from .table import Table
+from .values import missing_rows
 
 
 @dataclass(frozen=True)
@@ -41,7 +23,7 @@ class Data:
     column_names: list[str]
     terms: dict[str, slice]  # each term's columns in x
     constant: int | None  # the column of x that serves as the intercept
-    encoder: Encoder
+    encoder: RowEncoder
     positions: np.ndarray  # (n,) where these rows stand in the user's data
     n_given: int  # rows in the user's data, before `subset` and dropping
     n_dropped: int  # rows dropped for missing values
@@ -58,3 +40,35 @@ class Data:
     qualitative_terms: frozenset[str] = frozenset()  # those with a qualitative factor
     # These rows of the formula's variables that are not columns of `frame`.
     outside: dict[str, Any] = field(default_factory=dict)
+
+
+def align(values: Any, data: Data, name: str) -> np.ndarray:
+    """Give each training row its value.
+
+    Parameters
+    ----------
+    values : str or array_like
+        A column name, or a value for each row given or for each row kept. A
+        Series is matched by its index.
+    data : Data
+        The training rows.
+    name : str
+        The argument's name, for error messages.
+
+    Returns
+    -------
+    numpy.ndarray
+        One value for each kept row, none of them missing.
+    """
+    if isinstance(values, str):
+        table = None if data.frame is None else Table(data.frame)
+        found = named_column(values, table, name)
+    else:
+        rows = Rows(data.n_given, data.positions, data.index)
+        found = one_per_row(values, rows, None, name)
+    if (absent := missing_rows(found)) is not None:
+        raise ValueError(
+            f"{name} is missing for {absent.sum():,} of the {len(absent):,} rows used. "
+            "Give every row a value."
+        )
+    return np.array(found)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from .columns import Columns
 from .concomitant import encode_concomitant
-from .data import NewRows
 from .matrix import Recipe
 from .pairing import one_per_row
 from .rows import Rows
@@ -17,8 +16,19 @@ from .values import plain_labels
 
 
 @dataclass(frozen=True)
+class NewRows:
+    """Rows to predict: one for each row given, in the order given."""
+
+    x: np.ndarray  # (m, p); incomplete rows may hold anything
+    complete: np.ndarray  # (m,) False where a predictor is missing
+    index: pd.Index | None  # None if an array came in
+    groups: np.ndarray | None = None  # (m,) training group codes, -1 if unseen
+    concomitant: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
 class RowEncoder:
-    """The `Encoder` of a formula or of plain columns."""
+    """Turns new rows into the training columns, by a formula or by name."""
 
     predictors: Recipe | Columns
     concomitant: Recipe | Columns | None

@@ -2,45 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from .data import Data
 from .rows import Rows
 from .table import Table
-from .values import Values, missing_rows, tidy
-
-
-def align(values: Any, data: Data, name: str) -> np.ndarray:
-    """Give each training row its value.
-
-    Parameters
-    ----------
-    values : str or array_like
-        A column name, or a value for each row given or for each row kept. A
-        Series is matched by its index.
-    data : Data
-        The training rows.
-    name : str
-        The argument's name, for error messages.
-
-    Returns
-    -------
-    numpy.ndarray
-        One value for each kept row, none of them missing.
-    """
-    if isinstance(values, str):
-        table = None if data.frame is None else Table(data.frame)
-        found = named_column(values, table, name)
-    else:
-        rows = Rows(data.n_given, data.positions, data.index)
-        found = one_per_row(values, rows, None, name)
-    if (absent := missing_rows(found)) is not None:
-        raise ValueError(
-            f"{name} is missing for {absent.sum():,} of the {len(absent):,} rows used. "
-            "Give every row a value."
-        )
-    return np.array(found)
+from .values import Values, tidy
 
 
 def one_per_row(values: Any, rows: Rows, table: Table | None, name: str) -> Values:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from typing import Any
 
 from ..results import ClusterwiseResults
 from .base import ClusterwiseModel
@@ -43,7 +44,7 @@ def load(path: str | os.PathLike[str]) -> ClusterwiseResults:
     return results
 
 
-def _family(cls: type[ClusterwiseModel]) -> Iterator[type[ClusterwiseModel]]:
+def _family(cls: Any) -> Iterator[Any]:
     yield cls
     for child in cls.__subclasses__():
         yield from _family(child)

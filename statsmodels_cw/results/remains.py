@@ -79,7 +79,7 @@ def _calibrations(analysis: Analysis) -> dict[tuple[str, bool], dict[str, Any]]:
 
     found = {}
     for key, held_out in analysis._held_out.items():
-        folds = held_out.predictors
+        folds: Any = held_out.predictors
         if any(map(has_rows, folds)) and not has_rows(analysis.predictor):
             folds = None  # the standard error of the mean is not worth keeping rows for
         counted = held_out.weights > 0

@@ -23,7 +23,7 @@ def _refusal(what: str = "This") -> InvalidStatisticError:
     )
 
 
-class _Kept:
+class RemovedData:
     """Has the attributes that it is given, and refuses all others."""
 
     def __init__(self, **attributes: Any) -> None:
@@ -69,7 +69,9 @@ class ClusterWithoutData(_Figures):
         self._coef = np.asarray(values["params"])
         names = layout.data.column_names
         self._names = layout.axis(names)
-        self.model = _Kept(endog_names=layout.data.response_names[j], exog_names=names)
+        self.model = RemovedData(
+            endog_names=layout.data.response_names[j], exog_names=names
+        )
 
     conf_int: Any = ClusterResults.conf_int
     predict: Any = ClusterResults.predict
@@ -84,8 +86,8 @@ class ClusterWithoutData(_Figures):
         return f"<ClusterResults: cluster {self.cluster}, data removed>"
 
 
-class _Analysis(_Kept):
-    def held_out(self, how: str = "weighted", by_row: bool = False) -> _Kept:
+class _Analysis(RemovedData):
+    def held_out(self, how: str = "weighted", by_row: bool = False) -> RemovedData:
         if (how, by_row) not in self.calibrations:
             raise _refusal("get_prediction")
         kept = self.calibrations[how, by_row]
@@ -94,11 +96,11 @@ class _Analysis(_Kept):
         def unknown(rows: Any, method: str) -> np.ndarray:
             return np.full((len(rows), scores.shape[1]), np.nan)
 
-        return _Kept(
+        return RemovedData(
             weights=ones[:, 0],
             errors=scores,
             forecast=Forecast(0 * ones, ones, 0 * ones),  # every spread is one
-            predictors=kept["folds"] or [_Kept(predict=unknown)] * 2,
+            predictors=kept["folds"] or [RemovedData(predict=unknown)] * 2,
         )
 
 
@@ -109,18 +111,18 @@ class ResultsWithoutData(_Figures, ClusterwiseResults):
         self._source, self._values = remains, remains["values"]
         names, fit = remains["names"], remains["predictor"].fit
         index = pd.Index([]) if remains["labelled"] else None
-        data: Any = _Kept(**names, index=index, encoder=remains["encoder"])
-        geometry = _Kept(intercept=remains["intercept"])
+        data: Any = RemovedData(**names, index=index, encoder=remains["encoder"])
+        geometry = RemovedData(intercept=remains["intercept"])
         analysis: Any = _Analysis(
-            method=_Kept(n_clusters=len(fit.clusters), geometry=geometry),
-            sample=_Kept(n_counted=self._values["nobs"]),
-            fit=_Kept(clusters=fit.clusters, scaling=fit.scaling),
+            method=RemovedData(n_clusters=len(fit.clusters), geometry=geometry),
+            sample=RemovedData(n_counted=self._values["nobs"]),
+            fit=RemovedData(clusters=fit.clusters, scaling=fit.scaling),
             predictor=remains["predictor"],
             textbook=remains["textbook"],
             validation_rows=range(remains["n_validated"]),
             calibrations=remains["calibrations"],
         )
-        model = _Kept(
+        model = RemovedData(
             formula=data.formula, exog_names=data.column_names, endog=None, exog=None
         )
         super().__init__(model, Layout(data), analysis)
