@@ -9,11 +9,12 @@ from ..runtime.memory import chunks
 from .discriminant import Linear
 
 MAX_REFERENCE_ROWS = 5_000  # keeps prediction linear in the size of the data
+_TIED = 1e-8
 
 
 @dataclass(frozen=True)
 class Neighbours:
-    """The weighted vote of the `k` closest training rows."""
+    """The weighted vote of the `k` closest training rows, and of any tied with them."""
 
     whitening: np.ndarray
     points: np.ndarray  # (n, r), whitened
@@ -30,7 +31,7 @@ class Neighbours:
         k: int,
     ) -> Self:
         """Keep the rows, or an even draw from each cluster of too many."""
-        rows = np.argsort(labels, kind="stable")[
+        rows = np.lexsort((np.sum(features**2, axis=1), labels))[
             :: -(-len(labels) // MAX_REFERENCE_ROWS)
         ]
         votes = np.eye(len(pooled.means))[labels[rows]] * weights[rows, None]
@@ -40,16 +41,20 @@ class Neighbours:
         """Return probabilities (len(ks), m, K) for several numbers of neighbours."""
         size = len(self.points)
         counts = np.minimum(ks, size)
-        most, norms = counts.max(), np.sum(self.points**2, axis=1) / 2
+        norms = np.sum(self.points**2, axis=1) / 2
         totals = np.empty((len(ks), len(features), self.votes.shape[1]))
-        within = (np.arange(most) < counts[:, None]).astype(float)
-        for run in chunks(len(features), size, 2**16):
-            distances = norms - features[run] @ self.whitening @ self.points.T
-            near = np.argpartition(distances, most - 1, axis=1)[:, :most]
-            if len(ks) > 1:
-                order = np.argsort(np.take_along_axis(distances, near, 1), axis=1)
-                near = np.take_along_axis(near, order, 1)
-            totals[:, run] = (within @ self.votes.take(near, axis=0)).swapaxes(0, 1)
+        for run in chunks(len(features), size, 2**15):
+            distances = -features[run] @ self.whitening @ self.points.T
+            distances += norms
+            nearest = np.partition(distances, counts.max() - 1, axis=1)[
+                :, : counts.max()
+            ]
+            reach = np.sort(nearest, axis=1)[:, counts - 1]
+            reach += _TIED * (1 + np.abs(reach))
+            for i in range(len(ks)):
+                totals[i, run] = (distances <= reach[:, i, None]).astype(
+                    float
+                ) @ self.votes
         return totals / totals.sum(axis=2, keepdims=True)
 
     def __call__(self, features: np.ndarray) -> np.ndarray:

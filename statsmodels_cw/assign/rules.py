@@ -1,4 +1,4 @@
-"""Fit an assignment rule, or pick the one that predicts held-out rows best."""
+"""Fit an assignment rule to a partition."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,14 +10,13 @@ from ..engine.exact import fit_cluster
 from ..engine.method import Fit
 from ..engine.sample import Sample
 from ..local import PLS
+from .contest import contest
 from .discriminant import Linear, Quadratic
 from .features import Features, fit_features
 from .neighbours import Neighbours
 
 RULES = ("auto", "lda", "qda", "knn", "compromise")
-_NEIGHBOUR_COUNTS = [1, 3, 7, 15, 31]
-_TRIAL_ROWS = 4_000
-_LABEL_WEIGHT = 0.25  # of misjudged membership, beside the error in the response
+_STRAY_PROBABILITY = 0.05
 
 
 @dataclass(frozen=True)
@@ -87,9 +86,16 @@ def fit_rule(rule: Any, sample: Sample, fit: Fit, rng: np.random.Generator) -> R
     else:
         mapping = fit_features(sample.x, labels, weights, count)
     features = mapping(sample.x)
+    if fit.search is not None and sample.groups is None:
+        labels = _without_strays(sample, features, labels, weights, fit)
     k, trust = 0, 1.0
     if rule in ("auto", "knn"):
-        rule, k, trust = _compete(rule, sample, features, labels, fit, priors, rng)
+        # An order of their own, so that the user's does not matter.
+        order = np.lexsort((np.sum(features**2, axis=1), sample.y[:, 0]))
+        winner = contest(
+            rule == "auto", sample, features, labels, fit, rng.permutation(order)
+        )
+        rule, k, priors, trust = winner
     if not trust:
         return Rule("prior", None, None, priors)
     pooled = Linear.fit(features, labels, weights, count)
@@ -99,6 +105,33 @@ def fit_rule(rule: Any, sample: Sample, fit: Fit, rng: np.random.Generator) -> R
     elif rule == "knn":
         classify = Neighbours.fit(pooled, features, labels, weights, k)
     return Rule(rule, mapping, classify, priors, trust)
+
+
+def _without_strays(
+    sample: Sample,
+    features: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    fit: Fit,
+) -> np.ndarray:
+    """Relabel rows that lie amid another cluster and fit its plane too.
+
+    Where two planes cross, the search labels by chance. If the clusters otherwise
+    stand apart in X, those few rows would distort their means and covariances.
+    """
+    found = Linear.fit(features, labels, weights, len(fit.clusters))(features)
+    likeliest = found.argmax(axis=1)
+    wrong = np.flatnonzero(likeliest != labels)
+    far = wrong[found[wrong, labels[wrong]] < _STRAY_PROBABILITY]
+    values = fit.predictions(sample.x[far])[np.arange(len(far)), likeliest[far]]
+    variances = np.stack([cluster.variance for cluster in fit.clusters])[likeliest[far]]
+    squares = (sample.y[far] - values) ** 2 * sample.w[far, None]
+    strays = far[np.all(squares < 16 * variances, axis=1)]
+    if 2 * len(strays) < len(wrong):
+        return labels
+    relabelled = labels.copy()
+    relabelled[strays] = likeliest[strays]
+    return relabelled
 
 
 def _fit_foreign(
@@ -114,70 +147,3 @@ def _fit_foreign(
     if sample.weights is not None and has_fit_parameter(estimator, "sample_weight"):
         return estimator.fit(sample.x, labels, sample_weight=sample.w / sample.w.mean())
     return estimator.fit(sample.x, labels)
-
-
-def _compete(
-    rule: str,
-    sample: Sample,
-    features: np.ndarray,
-    labels: np.ndarray,
-    fit: Fit,
-    priors: np.ndarray,
-    rng: np.random.Generator,
-) -> tuple[str, int, float]:
-    """Return the best rule on held-out rows, its neighbours, and the trust it earns."""
-    count = len(priors)
-    rows = rng.permutation(len(labels))[:_TRIAL_ROWS]
-    units = sample.units[rows]
-    features, labels, weights = features[rows], labels[rows], sample.w[rows]
-    # Folds take each cluster's units in turn, so that none lacks a cluster.
-    n_folds = 2 if len(rows) > 400 else 4
-    _, first, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
-    folds = np.argsort(np.lexsort((first, labels[first])))[unit_of_row] % n_folds
-    ks = [k for k in _NEIGHBOUR_COUNTS if k == 1 or k <= len(rows) / (2 * count)]
-    entrants = [("lda", 0), ("qda", 0)] * (rule == "auto") + [("knn", k) for k in ks]
-    found = np.empty((len(entrants), len(rows), count))
-    for fold in np.unique(folds):
-        test = folds == fold
-        train = (features[~test], labels[~test], weights[~test])
-        pooled = Linear.fit(*train, count)
-        if rule == "auto":
-            found[0, test] = pooled(features[test])
-            found[1, test] = Quadratic.fit(pooled, *train)(features[test])
-        neighbours = Neighbours.fit(pooled, *train, 0)
-        found[-len(ks) :, test] = neighbours.for_each(features[test], ks)
-
-    # Each row's targets: its responses, and its label. Both are linear in `found`.
-    y_factor = fit.scaling.y_factor
-    values = fit.predictions(sample.x[rows]) * y_factor
-    y_error = sample.y[rows] * y_factor - np.einsum("k,nkq->nq", priors, values)
-    label_error = np.eye(count)[labels] - priors
-    balance = np.sqrt(
-        _LABEL_WEIGHT
-        * np.sum(weights @ y_error**2)
-        / max(np.sum(weights @ label_error**2), 1e-300)
-    )
-    root = np.sqrt(weights)[:, None]
-    errors = np.hstack([y_error, balance * label_error]) * root
-    found -= priors
-    on_y = np.einsum("enk,nkq->enq", found, values)
-    gains = np.concatenate([on_y, balance * found], axis=2) * root
-    trust = np.ones(len(entrants))
-    if rule == "auto":
-        trust = _earned_trust(gains, errors, unit_of_row)
-    losses = np.sum((errors - trust[:, None, None] * gains) ** 2, axis=(1, 2))
-    # The simplest rule that is within rounding of the best.
-    best = int(np.argmax(losses <= losses.min() * (1 + 2 / len(rows))))
-    return *entrants[best], float(trust[best])
-
-
-def _earned_trust(
-    gains: np.ndarray, errors: np.ndarray, units: np.ndarray
-) -> np.ndarray:
-    """Regress the priors' errors on each rule's corrections; round unclear slopes."""
-    size = np.maximum(np.sum(gains**2, axis=(1, 2)), 1e-300)
-    slope = np.einsum("enj,nj->e", gains, errors) / size
-    scores = np.sum(gains * (errors - slope[:, None, None] * gains), axis=2)
-    by_unit = np.stack([np.bincount(units, score) for score in scores])
-    margin = 2.5 * np.sqrt(np.sum(by_unit**2, axis=1)) / size
-    return np.where(slope <= margin, 0.0, np.where(slope + margin >= 1, 1.0, slope))

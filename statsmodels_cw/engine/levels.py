@@ -5,6 +5,7 @@ import numpy as np
 from ..local import CrossProducts
 from .problem import Problem
 
+FEW_ROWS = 2.5  # for each predictor; with fewer, least squares is no yardstick
 _FOLDS = 10
 
 
@@ -30,12 +31,17 @@ def held_out_errors(
 def simplest_good(
     problem: Problem, errors: np.ndarray, sizes: np.ndarray
 ) -> np.ndarray:
-    """Return the position of the simplest level within one row's error of the best."""
+    """Return the position of the simplest level whose error is close to the least.
+
+    Close is one row's error. With few rows for the predictors it is half a standard
+    error: there, components that only interpolate noise cost next to nothing.
+    """
     space = problem.space
     needed = [space.local.min_rows(space.rank, c) for c in candidate_levels(problem)]
     errors = np.where(sizes[:, None] < np.r_[0, needed[1:]], np.inf, errors)
     least = errors.min(axis=1)
-    return np.argmax(errors <= (least + np.abs(least) / sizes)[:, None], axis=1)
+    slack = np.where(sizes < FEW_ROWS * space.rank, (2 * sizes) ** -0.5, 1 / sizes)
+    return np.argmax(errors <= (least + np.abs(least) * slack)[:, None], axis=1)
 
 
 def choose_levels(problem: Problem, labels: np.ndarray) -> np.ndarray:

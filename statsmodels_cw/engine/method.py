@@ -200,7 +200,20 @@ class Method:
     def fit_partition(self, sample: Sample, labels: np.ndarray) -> Fit:
         """Fit each cluster of a known partition."""
         with one_blas_thread():
-            return self._known(sample, self.problem(sample), labels)
+            problem = self.problem(sample)
+            if self.n_clusters == 1:
+                self.check_room(problem)
+            fit = self._known(sample, problem, labels)
+        sizes = np.bincount(fit.labels, sample.w > 0).astype(int)
+        for size, cluster in zip(sizes, fit.clusters, strict=True):
+            needed = max(self.min_size or 0, np.floor(size - cluster.df_resid) + 1)
+            if size < needed and self.n_clusters > 1 and not self.lenient:
+                other = ", or use ClusterwisePLS" * self.local.affine_invariant
+                raise TooFewRowsError(
+                    f"A cluster of the partition has only {size} rows; its model needs "
+                    f"at least {needed:.0f}. Merge it with another{other}."
+                )
+        return fit
 
     def _known(self, sample: Sample, problem: Problem, labels: np.ndarray) -> Fit:
         if self.levels is None:
@@ -211,16 +224,15 @@ class Method:
         self, sample: Sample, problem: Problem, labels: np.ndarray, ties: np.ndarray
     ) -> Fit:
         """Order the clusters by size, then by `ties`, and fit each exactly."""
-        scaling, rank = problem.space.scaling, problem.space.rank
+        scaling = problem.space.scaling
         sizes = np.bincount(labels, sample.w > 0, self.n_clusters)
         order = np.lexsort((ties, -sizes))
         levels = problem.levels.of(sizes[None])[0]
         clusters = []
         for k in order:
             level = levels[k]
-            if isinstance(self.local, ComponentModel) and self.levels is None:
-                spare = sizes[k] - self.local.min_rows(rank, level)
-                level = max(1, level + min(spare, 0))
+            if isinstance(self.local, ComponentModel) and self.n_clusters > 1:
+                level = max(1, min(level, sizes[k] - 2))  # never an exact fit
             inside = (labels == k) & (sample.w > 0)
             rows = sample if inside.all() else sample.take(np.flatnonzero(inside))
             intercept = self.geometry.intercept

@@ -16,6 +16,7 @@ class Geometry:
 
     intercept: bool = True
     scale: bool = True
+    scale_y: bool = True  # matters only with several responses
     ddof: int = 0
     metric: np.ndarray | None = None  # (p,) weights in inner products: quadrature
     span: np.ndarray | None = None  # (p, m) the slopes must combine these columns
@@ -95,7 +96,7 @@ def fit_scaling(sample: Sample, geometry: Geometry) -> Scaling:
         from scipy.linalg import orth
 
         basis = orth(geometry.span * reciprocal(factor)[:, None])
-    several = geometry.scale and len(y_sd) > 1
+    several = geometry.scale_y and len(y_sd) > 1
     y_factor = 1 / np.where(several & (y_sd > 0), y_sd, 1.0)
     totals = float(np.sum((x_sd * factor) ** 2)), float(weights.sum() / count)
     return Scaling(x_mean, x_sd, factor, basis, y_mean, y_sd, y_factor, *totals)

@@ -7,11 +7,14 @@ import numpy as np
 
 from ..runtime.memory import chunks
 from .problem import ALL, PLAIN, Levels, Problem, Variants, smallest
+from .scaling import reciprocal
 
 _KMEANS_STEPS = 4
 
 
-def random_starts(problem: Problem, count: int, rng: np.random.Generator, variants: Variants = PLAIN) -> np.ndarray:
+def random_starts(
+    problem: Problem, count: int, rng: np.random.Generator, variants: Variants = PLAIN
+) -> np.ndarray:
     """Deal the units out at random, evenly."""
     dealt = (np.arange(problem.n_units) % problem.n_clusters).astype(problem.label_type)
     return rng.permuted(np.tile(dealt, (count, 1)), axis=1)
@@ -55,13 +58,18 @@ def kmeans_starts(
     shared = problem.mean_by_unit(problem.space.z[:, 1:].T)
     x, squares = shared[:-q], shared[:-q] ** 2
     emphasis = rng.gamma(0.3, size=(count, 1, len(shared))).astype(x.dtype)
+    emphasis[..., :-q] *= _two_peakedness(x)
     emphasis[..., -q:] *= max(1, squares.sum(axis=0).mean() / 3)
     emphasis[::4, :, :-q], emphasis[::4, :, -q:] = 1, 0
     seeds = rng.integers(problem.n_units, size=(count, n_clusters))
     labels = np.empty((count, problem.n_units), problem.label_type)
     for run in chunks(count, n_clusters * problem.n_units):
         own = variants.responses(run)
-        y = shared[None, -q:] if own is None else problem.mean_by_unit(own.swapaxes(1, 2))
+        y = (
+            shared[None, -q:]
+            if own is None
+            else problem.mean_by_unit(own.swapaxes(1, 2))
+        )
         on_x, on_y = emphasis[run, :, :-q], emphasis[run, :, -q:]
         norms = on_x @ squares + on_y @ y**2
         inside = seeds[run, :, None] == np.arange(problem.n_units)
@@ -78,6 +86,17 @@ def kmeans_starts(
     return labels
 
 
+def _two_peakedness(x: np.ndarray) -> np.ndarray:
+    """Return for each row of `x` about 1 if it is normal, up to 16 if it has two peaks."""
+    probe = x[:, :: -(-x.shape[1] // 500)].astype(float)
+    probe -= probe.mean(axis=1, keepdims=True)
+    probe *= reciprocal(probe.std(axis=1, keepdims=True))
+    squares = probe * probe
+    # Pearson's gap between kurtosis and squared skewness vanishes for two points.
+    gap = np.mean(squares**2, axis=1) - np.mean(squares * probe, axis=1) ** 2 - 1
+    return (2 / np.clip(gap, 0.5, 2)) ** 2
+
+
 def layer_starts(
     problem: Problem, count: int, rng: np.random.Generator, variants: Variants = PLAIN
 ) -> np.ndarray:
@@ -92,7 +111,9 @@ def layer_starts(
     shares = rng.dirichlet(np.full(problem.n_clusters, 10), count).cumsum(axis=1)
     places = (shares[:, :-1] * (problem.n_units - 1)).astype(int)
     cuts = np.sort(residuals, axis=1)[each[:, None], places]
-    return np.sum(residuals[:, None] > cuts[..., None], axis=1, dtype=problem.label_type)
+    return np.sum(
+        residuals[:, None] > cuts[..., None], axis=1, dtype=problem.label_type
+    )
 
 
 Kind = Callable[[Problem, int, np.random.Generator, Variants], np.ndarray]

@@ -1,9 +1,24 @@
 """Principal component regression."""
 
 import numpy as np
+from scipy.linalg import eigh
 
 from .components import ComponentModel, Components
 from .products import CrossProducts
+
+_LARGE = (
+    30  # from this size it pays to skip the other eigenvectors, one matrix at a time
+)
+
+
+def _leading_pairs(matrices: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return at least `count` of the largest eigenvalues, rising, and their vectors."""
+    size = matrices.shape[1]
+    if size < max(_LARGE, 5 * count):
+        return np.linalg.eigh(matrices)
+    wanted = (size - count, size - 1)
+    pairs = [eigh(matrix, subset_by_index=wanted, driver="evx") for matrix in matrices]
+    return np.stack([pair[0] for pair in pairs]), np.stack([pair[1] for pair in pairs])
 
 
 class PCR(ComponentModel):
@@ -13,7 +28,7 @@ class PCR(ComponentModel):
 
     def components(self, products: CrossProducts, count: int) -> Components:
         """Return the leading principal components."""
-        values, vectors = np.linalg.eigh(products.xx())
+        values, vectors = _leading_pairs(products.xx(), count)
         values = values[:, ::-1][:, :count]
         axes = vectors.swapaxes(1, 2)[:, ::-1][:, :count]
         live = values > axes**2 @ products.noise

@@ -19,11 +19,12 @@ class _OnComponents(ClusterwiseModel):
         exog: Any,
         *,
         n_components: Any = "auto",
-        scale: bool = True,
+        scale: bool | None = None,
         **options: Any,
     ) -> None:
         super().__init__(endog, exog, **options)
-        self.n_components, self.scale = n_components, flag(scale, "scale")
+        self.n_components = n_components
+        self.scale = None if scale is None else flag(scale, "scale")
         count = self.n_clusters
         self._levels = per_cluster(n_components, "n_components", count, whole_number)
         self._options |= {"n_components": n_components, "scale": scale}
@@ -43,7 +44,9 @@ class _OnComponents(ClusterwiseModel):
         self._options |= {"blocks": blocks, "block_weights": block_weights}
 
     def _method_with(self, local: ComponentModel) -> Method:
-        geometry = Geometry(scale=self.scale, ddof=local.ddof)
+        scale_y = self.scale is not False
+        scale_x = self.curve is None if self.scale is None else self.scale
+        geometry = Geometry(scale=scale_x, scale_y=scale_y, ddof=local.ddof)
         if curve := self.curve:
             geometry = replace(geometry, metric=curve.quadrature, span=curve.span)
         if blocks := self.blocks:
@@ -65,9 +68,10 @@ class ClusterwisePLS(_OnComponents):
         The response, or several, and the predictors.
     n_components : int, sequence or "auto"
         One number for all clusters, one for each (largest first), or chosen in each.
-    scale : bool
+    scale : bool, optional
         Standardise the predictors, and several responses, once over all training
-        rows. Each cluster is centred on its own means.
+        rows; each cluster is centred on its own means. This is the default, except
+        for a curve, where it would magnify the points that hardly vary.
     blocks : dict, optional
         Each block's name and terms, for multiblock PLS.
     block_weights : "equal", "none" or dict
@@ -97,7 +101,7 @@ class ClusterwisePLS(_OnComponents):
         exog: Any,
         *,
         n_components: Any = "auto",
-        scale: bool = True,
+        scale: bool | None = None,
         blocks: Any = None,
         block_weights: Any = "equal",
         grid: Any = None,
@@ -133,7 +137,7 @@ class ClusterwisePCR(_OnComponents):
         exog: Any,
         *,
         n_components: Any = "auto",
-        scale: bool = True,
+        scale: bool | None = None,
         grid: Any = None,
         n_basis: int | None = None,
         **options: Any,

@@ -64,4 +64,6 @@ class ClusterwiseRidge(ClusterwiseModel):
         self._options |= {"alpha": alpha, "scale": scale}
 
     def _local_method(self) -> Method:
-        return Method(Ridge(), Geometry(scale=self.scale), levels=self._levels)
+        return Method(
+            Ridge(), Geometry(scale=self.scale, scale_y=self.scale), levels=self._levels
+        )

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..assign import Predictor, make_predictor
+from ..engine.exact import fit_cluster
+from ..engine.levels import FEW_ROWS
 from ..engine.method import Fit, Method, TooFewRowsError
 from ..engine.sample import Sample, draw_rows
+from ..local import OLS
 from ..runtime.workers import one_blas_thread
 from .bootstrap import (
     N_REPLICATES,
@@ -107,15 +110,46 @@ class Analysis:
             textbook = textbook_root(cluster, self.method.geometry.intercept, response)
             if not self.searched:
                 return textbook
-        return resampled_root(self.deviations(k, response), textbook)
+        root = resampled_root(self.deviations(k, response), textbook)
+        if self.counts_shrinkage(k):
+            rows = self.sample.take(
+                np.flatnonzero((self.fit.labels == k) * self.sample.w)
+            )
+            full = fit_cluster(rows, OLS(), 0.0, self.fit.scaling, True)
+            bias = np.vstack(
+                [cluster.intercept - full.intercept, cluster.slopes - full.slopes]
+            )
+            root = np.column_stack([root, bias[:, response]])
+        return root
+
+    def counts_shrinkage(self, k: int) -> bool:
+        """Return whether a cluster's errors include its distance from least squares.
+
+        A user who leaves the level to the data asks about the true slopes, and
+        resampling cannot see the bias. Few rows cannot measure it either.
+        """
+        cluster = self.fit.clusters[k]
+        rows = cluster.df_resid + cluster.df_model
+        return self.method.levels is None and rows >= FEW_ROWS * self.sample.x.shape[1]
 
     def deviations(self, k: int, response: int) -> np.ndarray:
         """Return the replicates' departures (R, 1 + p) from a cluster's equation."""
-        # Resampling m units understates their variance by (m - 1) / m.
-        units = self._n_units(k)
-        return self.replicates.deviations[:, k, :, response] * np.sqrt(
-            units / max(units - 1, 1)
-        )
+        # Resampling sees residuals, which are smaller than the errors.
+        units, cluster = self._n_units(k), self.fit.clusters[k]
+        lost = 1 if self.sample.groups is not None else units - cluster.df_resid
+        inflation = np.sqrt(units / max(units - lost, units / 2, 1))
+        return self.replicates.deviations[:, k, :, response] * inflation
+
+    def joint_discount(self, k: int, count: int) -> float:
+        """Return the factor on a Wald statistic of `count` constraints.
+
+        Inverting a noisy covariance inflates it, as in Hotelling's T-squared. A
+        resampled one is as noisy as a textbook one from a quarter of the units.
+        """
+        if self.cov_type != "bootstrap":
+            return 1.0
+        df = 1 / (4 / self._n_units(k) + 1 / N_REPLICATES)
+        return df / (df + count - 1)
 
     def covariance_between(self, a: int, b: int, response: int) -> np.ndarray:
         """Return, term by term, the covariance of two clusters' coefficients."""

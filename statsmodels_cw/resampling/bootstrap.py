@@ -25,6 +25,8 @@ _STEPS = 20
 _HANDICAP = 3.0
 # Rows left out keep this weight, so that a rare level stays estimable.
 _TRACE = 1e-4
+# The rows left out are too few to choose levels alone; drawn rows count this much.
+_SEEN = 0.25
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def _equations(plan: _Plan, labels: np.ndarray, counts: np.ndarray) -> np.ndarra
     scaled, factor = _rescaled(plan, products)
     sizes = problem.sizes(labels, Variants(counts=counts, of_member=each))
     if plan.retune:
-        left_out = Variants(counts=(counts == 0) + _TRACE, of_member=each)
+        left_out = Variants(counts=np.where(counts, _SEEN, 1.0), of_member=each)
         test = problem.tally.products(problem.sums(inside, left_out))
         path = local.path(scaled, candidate_levels(problem)) * factor[:, None, :, None]
         errors = held_out_errors(path, products, test)
@@ -155,7 +157,12 @@ def bootstrap(
     labels = problem.unit_labels(fit.labels[rows])
     df_model = float(np.mean([cluster.df_model for cluster in fit.clusters]))
     plan = _Plan(
-        problem, labels, df_model, fit.search is not None, method.levels is None, rescale
+        problem,
+        labels,
+        df_model,
+        fit.search is not None,
+        method.levels is None,
+        rescale,
     )
 
     runs = chunks(N_REPLICATES, (1 + len(_FRESH)) * problem.member_size, 2**20)

@@ -19,8 +19,9 @@ _FOLDS, _PERMUTATIONS = 5, 19
 _THOROUGH = Effort(share=0.4, n_jobs=1, disp=False)
 _MISSES = 2  # further clusters refused in a row, before the search for K stops
 _CLEAR_SCORE = 3.5  # standard deviations above the drops on rebuilt data
-_CLEAR_SHARE = 0.85  # of the criterion that chance would have left
-_HARMLESS = 0.01  # relative loss in prediction that evidence can outweigh
+# Of the criterion that chance would have left. Whole groups can gain little by chance.
+_CLEAR_SHARE, _CLEAR_SHARE_IN_GROUPS = 0.75, 0.93
+_HARMLESS = (0.01, 0.03)  # least and most loss in prediction that evidence outweighs
 
 
 class Verdict(NamedTuple):
@@ -54,32 +55,35 @@ class Choice:
 
 
 class Judge:
-    """Weighs a number of clusters against the best smaller one."""
+    """Weighs each number of clusters, in rising order, against the last one kept."""
 
     def __init__(self, sample: Sample, rng: np.random.Generator) -> None:
         self._sample = sample.draw(permutation.MAX_ROWS, rng)
         self._share, self._rng = len(self._sample) / sample.n_counted, rng
+        self._least_rmse = np.inf  # of those kept, so that small losses cannot add up
 
     def verdict(
         self, method: Method, held_out: OutOfFold, kept: Method, standard: OutOfFold
     ) -> Verdict:
         """Keep `method` if it predicts better, or is clearly real and no worse."""
         count, rmse = method.n_clusters, held_out.rmse
-        figures = f"cross-validated RMSE {rmse:.4g} against {standard.rmse:.4g}"
-        gain, gap_se = standard.rmse - rmse, standard.gap_se(held_out)
-        exact = standard.rmse < 1e-9 * np.std(self._sample.y * standard.y_factor)
-        if held_out.beats(standard) and not exact:
+        self._least_rmse = least = min(self._least_rmse, standard.rmse)
+        figures = f"RMSE {rmse:.4g} against {standard.rmse:.4g}, on the same folds"
+        if least <= 1e-9 * np.std(self._sample.y * standard.y_factor):
+            return Verdict(count, rmse, False, "the fit is exact already")
+        if held_out.beats(standard):
             reason = f"it predicts better than {kept.n_clusters} ({figures})"
             return Verdict(count, rmse, True, reason)
         # Noise excuses a loss only so far: a few wild predictions inflate it too.
-        excused = np.clip(2 * gap_se / standard.rmse if gain else 0, _HARMLESS, 0.1)
-        if -gain > excused * standard.rmse:
+        if rmse / least - 1 > np.clip(
+            2 * standard.gap_se(held_out) / least, *_HARMLESS
+        ):
             return Verdict(count, rmse, False, f"it predicts worse ({figures})")
         if self._clear_evidence(method, kept):
             reason = (
                 f"there is clear evidence of more than {kept.n_clusters} regression"
-                f"{'s' * (kept.n_clusters > 1)}, though the predictors tell little "
-                f"about which one a new row follows ({figures})"
+                f"{'s' * (kept.n_clusters > 1)}, though prediction gains little or "
+                f"nothing ({figures})"
             )
             return Verdict(count, rmse, True, reason)
         reason = f"no clear evidence for it, and no clear gain ({figures})"
@@ -94,7 +98,9 @@ class Judge:
             simpler = kept.plain().fit(sample, _THOROUGH, rng)
         drops = permutation.criterion_drops(method, sample, simpler, _PERMUTATIONS, rng)
         left = np.log(np.maximum(1 - np.r_[drops.observed, drops.rebuilt], 1e-12))
-        margin = max(_CLEAR_SCORE * left[1:].std(), -np.log(_CLEAR_SHARE))
+        grouped = len(sample) >= 2 * (sample.units.max() + 1)
+        share = _CLEAR_SHARE_IN_GROUPS if grouped else _CLEAR_SHARE
+        margin = max(_CLEAR_SCORE * left[1:].std(), -np.log(share))
         return bool(left[0] < min(left[1:].mean() - margin, left[1:].min()))
 
 

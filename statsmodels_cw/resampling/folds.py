@@ -16,7 +16,7 @@ from ..runtime.progress import Progress
 from ..runtime.workers import run_tasks
 
 # Ten folds at this effort cost about two default fits.
-FOLD_EFFORT = Effort(n_starts=9, share=0.12, n_jobs=1, disp=False)
+FOLD_EFFORT = Effort(n_starts=12, share=0.12, n_jobs=1, disp=False)
 
 Split = tuple[np.ndarray, np.ndarray]
 # Fits the rows of a sample that stand at the given positions.
@@ -90,23 +90,26 @@ class OutOfFold:
     @property
     def rmse_se(self) -> float:
         """The standard error of `rmse`."""
-        return self._standard_error(self._squares)
+        return self._standard_error(self._squares, 2 * self.rmse)
 
     def gap_se(self, other: "OutOfFold") -> float:
         """Return the standard error of the gap in `rmse`, on the same folds."""
-        return self._standard_error(self._squares - other._squares)
+        return self._standard_error(
+            self._squares - other._squares, self.rmse + other.rmse
+        )
 
     def beats(self, other: "OutOfFold") -> bool:
         """Return whether this predicts better by more than one standard error."""
-        return other.rmse - self.rmse > max(self.rmse_se, other.gap_se(self))
+        # One wild prediction of the other's makes a gap of exactly one of its own.
+        return other.rmse - self.rmse > max(self.rmse_se, 1.5 * other.gap_se(self))
 
-    def _standard_error(self, squares: np.ndarray) -> float:
+    def _standard_error(self, squares: np.ndarray, slope: float) -> float:
         shares = self.weights / self.weights.sum()
         by_unit = np.bincount(
             renumber(self.units), shares * (squares - shares @ squares)
         )
         variance = by_unit @ by_unit * len(by_unit) / max(len(by_unit) - 1, 1)
-        return float(np.sqrt(variance) / (2 * self.rmse)) if self.rmse else 0.0
+        return float(np.sqrt(variance) / slope) if slope else 0.0
 
     @property
     def rsquared(self) -> np.ndarray:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from ..engine.method import Fit, Method
 from ..engine.problem import Levels, Problem, Variants
@@ -13,11 +12,11 @@ from ..engine.starts import MIX, mixed_starts
 from ..runtime.memory import chunks
 from ..runtime.progress import Progress
 from ..runtime.workers import run_tasks
+from .rebuilding import Rebuilder
 
 N_PERMUTATIONS = 199
 MAX_ROWS = 2_000  # the test has power to spare on this many
 _STARTS, _STEPS = len(MIX), 8
-_MANY_PEAKS = 1.4  # times 1 / sqrt(n): a gap from every one-peaked distribution
 
 
 @dataclass(frozen=True)
@@ -34,42 +33,6 @@ class Drops:
         """The permutation p-value."""
         as_large = np.sum(self.rebuilt >= self.observed - 1e-9)
         return float((1 + as_large) / (1 + len(self.rebuilt)))
-
-
-def one_peaked(errors: np.ndarray) -> np.ndarray:
-    """Return the errors, with the gaps filled in if they clearly have several peaks.
-
-    Parallel regressions leave such residuals; merely permuted, these would rebuild
-    the very clusters in question.
-    """
-    n, order = len(errors), np.argsort(errors)
-    values = errors[order]
-    gaps, ranks = np.diff(values), np.arange(n)
-    least, filled = np.inf, values
-    for peak in np.linspace(0, n - 1, 9).astype(int):
-        # Under one peak, the gaps between sorted values narrow and then widen.
-        sides = [(gaps[:peak], False), (gaps[peak:], True)]
-        even = [isotonic_regression(g, increasing=up).x for g, up in sides if len(g)]
-        candidate = values[0] + np.r_[0, np.concatenate(even).cumsum()]
-        distance = np.abs(np.interp(values, candidate, ranks) - ranks).max()
-        if distance < least:
-            least, filled = distance, candidate
-    if least < _MANY_PEAKS * np.sqrt(n):
-        return errors
-    return (filled - filled.mean())[np.argsort(order)]
-
-
-def _errors(sample: Sample, fit: Fit, fitted: np.ndarray) -> np.ndarray:
-    """Return the residuals as exchangeable errors of weight one."""
-    errors = (sample.y - fitted) * np.sqrt(sample.w)[:, None]
-    # A response with a few distinct values has peaks that are no sign of clusters.
-    continuous = errors.shape[1] == 1 and len(np.unique(sample.y)) > 12
-    for k, cluster in enumerate(fit.clusters):
-        inside = fit.labels == k
-        errors[inside] *= np.sqrt(inside.sum() / max(cluster.df_resid, 1))
-        if continuous and inside.sum() > 2:
-            errors[inside, 0] = one_peaked(errors[inside, 0])
-    return errors
 
 
 def _drops(
@@ -111,16 +74,11 @@ def criterion_drops(
     plain = method.plain().with_clusters(method.n_clusters)
     problem = plain.problem(sample)
     plain.check_room(problem)
-    fitted = simpler.fitted(sample.x)
-    errors, root = _errors(sample, simpler, fitted), np.sqrt(sample.w)[:, None]
-    by_cluster = np.argsort(simpler.labels, kind="stable")
+    rebuilder = Rebuilder(sample, simpler)
     y = np.empty((1 + n_permutations, *sample.y.shape), problem.space.z.dtype)
     y[0] = problem.space.responses(sample.y)
-    shuffled = np.empty_like(errors)
     for rebuilt in y[1:]:
-        within_clusters = np.argsort(simpler.labels + rng.random(len(sample)))
-        shuffled[by_cluster] = errors[within_clusters]
-        rebuilt[:] = problem.space.responses(fitted + shuffled / root)
+        rebuilt[:] = problem.space.responses(rebuilder.draw(rng))
 
     labels = problem.unit_labels(simpler.labels)
     runs = chunks(len(y), _STARTS * problem.member_size, 2**20)

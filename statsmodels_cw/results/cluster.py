@@ -157,7 +157,7 @@ class ClusterResults(OneCluster, OLSResults):
     @cached_property
     def normalized_cov_params(self) -> Any:
         """The covariance of the coefficients, over `scale`."""
-        return self.cov_params() * reciprocal(np.array(self.scale))
+        return self.cov_params_default * reciprocal(np.array(self.scale))
 
     @property
     def cov_params_default(self) -> Any:
@@ -255,7 +255,10 @@ class ClusterResults(OneCluster, OLSResults):
         gaps = (matrix @ self._coef - targets) * unit
         solution, _, rank, _ = np.linalg.lstsq(root * unit[:, None], gaps, rcond=1e-11)
         count = count or rank
-        statistic = float(solution @ solution) if rank else np.nan
+        statistic = np.nan
+        if rank:
+            discount = self._analysis.joint_discount(self.cluster, int(rank))
+            statistic = float(solution @ solution) * discount
         if use_f:
             return ContrastResults(
                 F=statistic / max(count, 1), df_num=count, df_denom=df

@@ -322,7 +322,7 @@ class ClusterwiseResults(Descriptions, Frames, Pictures, Saving):
 
     @property
     def assign(self) -> str:
-        """The rule that assigns new rows; ``"prior"`` goes by cluster sizes alone."""
+        """The rule that assigns new rows; ``"prior"`` treats all rows alike."""
         return self._analysis.predictor.rule.name
 
     def predict(

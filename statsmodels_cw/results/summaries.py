@@ -12,7 +12,7 @@ from .layout import Layout
 
 _COEFFICIENT_LINES = 60  # shared among the clusters
 _RULE_NAMES = {
-    "prior": "cluster sizes alone",
+    "prior": "fixed shares, the same for every row",
     "lda": "linear discriminant analysis",
     "qda": "quadratic discriminant analysis",
     "knn": "nearest neighbours",
@@ -89,10 +89,12 @@ def _coefficient_tables(
 
 def _data_notes(layout: Layout, analysis: Analysis) -> list[str]:
     data, notes = layout.data, [analysis.inference_note]
-    if analysis.method.local.level_name:
+    if all(map(analysis.counts_shrinkage, range(analysis.method.n_clusters))):
+        notes[0] += " They include the shrinkage away from least squares."
+    elif analysis.method.local.level_name:
         notes[0] += (
-            f" {analysis.method.local.name} shrinks: they describe its "
-            "coefficients, which differ from those of least squares."
+            f" They describe the {analysis.method.local.name} coefficients, which are "
+            "shrunk and share an effect among correlated predictors."
         )
     if data.constant_added:
         notes.append(
@@ -116,7 +118,7 @@ def _choice_notes(analysis: Analysis) -> list[str]:
         )
     if method.n_clusters > 1 and analysis.rule == "auto":
         rule = analysis.predictor.rule
-        mixed = f", blended with the cluster sizes ({rule.trust:.0%} to the rule)"
+        mixed = f", blended with fixed shares ({rule.trust:.0%} to the rule)"
         if rule.name in _RULE_NAMES:
             notes.append(
                 f"New rows are assigned by {_RULE_NAMES[rule.name]}"
@@ -130,7 +132,7 @@ def _validation(analysis: Analysis) -> tuple[Facts, list[str]]:
     try:
         held_out, single = analysis.held_out(), analysis.held_out_single
     except TooFewRowsError:
-        note = "The rows or groups are too few to cross-validate this model."
+        note = "The rows or groups are too few to cross-validate."
         return [("R-squared (cross-validated)", "n/a")], [note]
     rows, notes = analysis.validation_rows, []
     facts = [("R-squared (cross-validated)", fixed(held_out.rsquared.mean()))]

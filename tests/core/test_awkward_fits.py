@@ -1,0 +1,215 @@
+"""Data and arguments that break other tools."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import statsmodels_cw as cw
+from tests.data import misplaced, one_plane, two_planes
+
+BUILDERS = [cw.clusterwise_ols, cw.clusterwise_pls, cw.clusterwise_pcr]
+BUILDERS += [cw.clusterwise_ridge, cw.typological_pls]
+each_model = pytest.mark.parametrize(
+    "build", BUILDERS, ids=lambda b: b.__self__.__name__
+)
+
+
+@each_model
+def test_a_misspelt_argument_is_a_type_error(build):
+    with pytest.raises(TypeError, match="n_clustres"):
+        build("y ~ .", one_plane(), n_clustres=3)
+    with pytest.raises(TypeError, match="n_strats"):
+        build("y ~ .", one_plane()).fit(n_strats=3)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"n_clusters": 0},
+        {"n_clusters": 2.5},
+        {"n_clusters": "two"},
+        {"n_clusters": True},
+        {"n_components": 0},
+        {"n_components": [1, 2]},
+        {"cohesion": -1},
+        {"cohesion": np.nan},
+        {"min_cluster_size": 1},
+        {"scale": "no"},
+    ],
+    ids=str,
+)
+def test_a_bad_model_argument_is_named(option):
+    with pytest.raises(ValueError, match=next(iter(option))):
+        cw.clusterwise_pls("y ~ .", one_plane(), **option)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"n_starts": 0},
+        {"refine": -1},
+        {"assign": "forest"},
+        {"assign": 3},
+        {"seed": None},
+    ],
+    ids=str,
+)
+def test_a_bad_fit_argument_is_named(option):
+    with pytest.raises(ValueError, match=next(iter(option))):
+        cw.clusterwise_ols("y ~ .", one_plane(), n_clusters=2).fit(**option)
+
+
+def test_labels_must_agree_with_the_clusters_and_the_groups():
+    data = two_planes(40).assign(firm=np.arange(40) // 4)
+    with pytest.raises(ValueError, match="2 different values, but n_clusters=3"):
+        cw.clusterwise_ols("y ~ x1", data, n_clusters=3).fit_partition(
+            np.arange(40) % 2
+        )
+    with pytest.raises(ValueError, match="splits the group"):
+        cw.clusterwise_ols("y ~ x1", data, groups="firm").fit(
+            start_labels=np.arange(40) % 2
+        )
+    with pytest.raises(ValueError, match=r"has only 2 rows.*at least 3"):
+        cw.clusterwise_ols("y ~ x1", data).fit_partition(np.arange(40) < 2)
+
+
+@pytest.mark.parametrize("build", [cw.clusterwise_pls, cw.clusterwise_pcr])
+def test_components_are_capped_in_a_cluster_and_refused_for_the_whole(build):
+    data = two_planes(60).assign(x4=lambda d: d.x3)
+    data.loc[1::2, ["x2", "x3", "x4"]] = 1.0
+    res = build("y ~ .", data, n_components=3).fit_partition(np.arange(60) % 2)
+    assert list(res.n_components) == [3, 1]
+    slope, intercept = np.polyfit(data.x1[1::2], data.y[1::2], 1)
+    assert_allclose(res.params[1], [intercept, slope, 0, 0, 0], atol=1e-9)
+    for action in (lambda model: model.fit(), cw.cross_validate):
+        with pytest.raises(ValueError, match="at most 3"):
+            action(build("y ~ .", data, n_components=4))
+
+
+@each_model
+def test_a_level_absent_from_a_cluster_gets_no_p_value(build):
+    data = two_planes(100).assign(
+        kind=np.where(np.arange(100) % 10 == 0, "rare", "common")
+    )
+    res = build("y ~ .", data, n_clusters=2, groups=np.arange(100) % 50).fit()
+    without = res.labels[1]
+    assert res.labels[data.kind == "rare"].ne(without).all()
+    assert np.isfinite(res.params.to_numpy()).all()
+    assert np.isnan(res.pvalues.loc["kind[T.rare]", without])
+    assert res.pvalues.drop("kind[T.rare]").notna().all(axis=None)
+    assert np.isnan(res.clusters[without].t_test("kind[T.rare] = 0").pvalue)
+    with pytest.raises(ValueError, match="cannot estimate"):
+        res.clusters[without].f_test("kind[T.rare] = 0, x1 = 0")
+    assert f"Cluster {without} cannot estimate kind[T.rare]" in res.summary().as_text()
+
+
+def test_only_the_sum_of_two_copies_can_be_tested():
+    data = one_plane(40).assign(copy=lambda d: d.x1)
+    fit = cw.clusterwise_ols("y ~ .", data, n_clusters=1).fit().clusters[0]
+    plain = cw.clusterwise_ols("y ~ x1 + x2", data, n_clusters=1).fit().clusters[0]
+    assert list(fit.estimable) == [True, False, True, False]
+    assert_allclose(fit.fittedvalues, plain.fittedvalues)
+    assert_allclose(fit.t_test("x1 + copy = 0").pvalue, plain.pvalues["x1"])
+    assert (fit.df_resid, fit.fvalue) == pytest.approx((plain.df_resid, plain.fvalue))
+
+
+def test_a_dummy_that_is_always_on_hides_the_intercept():
+    data = two_planes(40).assign(on=np.r_[np.ones(39), 0])
+    res = cw.clusterwise_ols("y ~ x1 + on", data).fit_partition(np.arange(40) % 2)
+    assert list(res.clusters[0].estimable) == [False, True, False]
+
+
+@each_model
+def test_a_response_constant_in_a_cluster(build):
+    data = two_planes(80)
+    data.loc[1::2, "y"] = 50.0
+    res = build("y ~ .", data, n_clusters=2).fit()
+    assert misplaced(res.labels) == 0
+    assert_allclose(res.params[res.labels[1]], [50, 0, 0, 0], atol=1e-9)
+    assert np.isfinite(res.get_prediction(data).summary_frame().to_numpy()).all()
+    assert "nan" not in res.summary().as_text().replace("discriminant", "")
+
+
+def test_too_many_clusters_or_predictors():
+    data = one_plane(24, p=3).assign(firm=np.arange(24) // 8)
+    with pytest.raises(ValueError, match="at most n_clusters=4"):
+        cw.clusterwise_ols("y ~ x1 + x2 + x3", data, n_clusters=5).fit()
+    with pytest.raises(ValueError, match="only 3 groups"):
+        cw.clusterwise_ols("y ~ x1", data, n_clusters=4, groups="firm").fit()
+    for count in (1, 2, "auto"):
+        with pytest.raises(ValueError, match="ClusterwisePLS"):
+            cw.clusterwise_ols("y ~ .", one_plane(20, p=30), n_clusters=count).fit()
+
+
+def test_as_many_clusters_as_the_rows_can_hold():
+    res = cw.clusterwise_ols("y ~ .", one_plane(24, p=3), n_clusters=4).fit()
+    assert list(res.sizes) == [6] * 4
+    assert "too few to cross-validate" in res.summary().as_text()
+
+
+@each_model
+@pytest.mark.parametrize("kind", ["a single line", "identical rows"])
+def test_exactly_the_clusters_asked_for(build, kind):
+    x = np.linspace(0, 1, 40) if kind == "a single line" else np.arange(40) // 36 * 1.0
+    data = pd.DataFrame({"x": x, "y": 1 + 2 * x})
+    res = build("y ~ x", data, n_clusters=3).fit()
+    assert len(res.sizes) == 3
+    assert res.sizes.min() >= 4
+    assert_allclose(res.fittedvalues, data.y, atol=1e-3)
+    assert "No. Clusters" in res.summary().as_text()
+    assert build("y ~ x", data).fit().n_clusters == 1
+
+
+@each_model
+def test_a_wild_response_gets_no_cluster_of_its_own(build):
+    data = one_plane(60)
+    data.loc[7, "y"] = 1e6
+    res = build("y ~ .", data, n_clusters=2).fit()
+    assert res.sizes.min() >= 4
+    for values in (res.params, res.bse, res.predict(data)):
+        assert np.isfinite(values.to_numpy()).all()
+
+
+@each_model
+def test_the_equation_gives_the_prediction_whatever_the_units(build):
+    data = two_planes(80)
+    data["x2"], data["x3"] = 1e6 * data.x2 + 1e9, data.x3 + 1e7
+    res = build("y ~ .", data, n_clusters=2).fit()
+    assert misplaced(res.labels) == 0
+    by_hand = data.assign(y=1.0).to_numpy() @ res.params.to_numpy()
+    chosen = by_hand[np.arange(80), res.predict_cluster(data)]
+    assert_allclose(res.predict(data, "direct"), chosen, atol=1e-6)
+
+
+def test_clusters_are_found_under_a_vast_common_trend():
+    data = two_planes(100, gap=0).assign(y=lambda d: d.y + 1e8 * d.x3)
+    assert misplaced(cw.clusterwise_ols("y ~ .", data, n_clusters=2).fit().labels) == 0
+
+
+def test_an_intercept_alone_is_k_means_on_the_response():
+    data = two_planes(60)
+    res = cw.clusterwise_ols("y ~ 1", data, n_clusters=2).fit()
+    assert_allclose(res.params.iloc[0], data.y.groupby(res.labels).mean())
+    assert misplaced(res.labels) == 0
+    assert "Intercept" in res.summary().as_text()
+    with pytest.raises(ValueError, match="needs a predictor"):
+        cw.clusterwise_pls("y ~ 1", data).fit()
+
+
+def test_the_callers_function_subset_and_missing_rows():
+    def twice(x):
+        return 2 * x
+
+    data = two_planes(80)
+    data.loc[3, "x1"] = np.nan
+    for build in (cw.clusterwise_ols, cw.ClusterwiseOLS.from_formula):
+        res = build("y ~ twice(x1) + x2", data, data.index < 70, n_clusters=2).fit()
+        assert list(res.labels.index) == [i for i in range(70) if i != 3]
+        assert res.params.loc["twice(x1)", 0] == pytest.approx(1, abs=0.1)
+    assert "Dropped for missing values: 1 row" in res.summary().as_text()
+
+
+def test_a_search_too_large_for_memory_is_refused_with_its_size():
+    with pytest.raises(MemoryError, match=r"need about [\d,.]+ GiB"):
+        cw.clusterwise_ols("y ~ .", one_plane(), n_clusters=2).fit(n_starts=10**12)

@@ -1,0 +1,115 @@
+"""Cross-validation and selection."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    TimeSeriesSplit,
+    cross_val_predict,
+)
+
+import statsmodels_cw as cw
+from tests.data import crossing_lines, one_plane, two_planes
+
+
+def test_one_weighted_cluster_matches_scikit_learn():
+    data, w = one_plane(50), np.linspace(1, 5, 50)
+    found = cw.cross_validate(
+        cw.clusterwise_ols("y ~ .", data, n_clusters=1, weights=w), KFold(5)
+    )
+    x = data[["x1", "x2"]]
+    expected = cross_val_predict(
+        LinearRegression(), x, data.y, cv=5, params={"sample_weight": w}
+    )
+    assert_allclose(found.predictions, expected)
+    assert found.rmse == pytest.approx(
+        np.sqrt(np.average((data.y - expected) ** 2, weights=w))
+    )
+
+
+def test_the_standard_error_is_that_of_a_root_mean_square():
+    found = cw.cross_validate(
+        cw.clusterwise_ols("y ~ .", one_plane(2_000), n_clusters=1)
+    )
+    assert found.rmse_se == pytest.approx(1 / np.sqrt(2 * 2_000), rel=0.1)
+
+
+@pytest.mark.parametrize("n_clusters", [3, "auto"])
+def test_nothing_of_a_held_out_row_reaches_the_fit(n_clusters):
+    data = two_planes(90, gap=1)
+    changed = data.copy()
+    changed.loc[:29, "y"] = 1e3 * np.arange(30)
+    changed.loc[10:29, ["x1", "x2"]] *= 50
+    split = [(np.arange(30, 90), np.arange(30))]
+    before, after = (
+        cw.cross_validate(
+            cw.clusterwise_pls("y ~ .", rows, n_clusters=n_clusters), split
+        ).predictions
+        for rows in (data, changed)
+    )
+    assert_array_equal(before[:10], after[:10])
+    assert before[30:].isna().all()
+
+
+def test_clusters_of_noise_predict_nothing():
+    data = one_plane(200).assign(y=np.random.default_rng(1).normal(size=200))
+    model = cw.clusterwise_ols("y ~ .", data, n_clusters=2)
+    assert model.fit().rsquared > 0.6
+    assert cw.cross_validate(model).rsquared < 0.02
+
+
+def test_folds_keep_groups_whole_unless_told_otherwise():
+    data = crossing_lines().assign(firm=np.arange(200) % 20)
+    model = cw.clusterwise_ols("y ~ x", data, n_clusters=2, groups="firm")
+    assert cw.cross_validate(model).rmse > 1.5
+    assert cw.cross_validate(model, GroupKFold(4)).rmse > 1.5
+    assert cw.cross_validate(model, TimeSeriesSplit(3)).rmse < 0.4
+
+
+def test_a_rare_level_breaks_no_fold():
+    data = two_planes(60).assign(kind=["rare"] + ["a", "a", "b"] * 19 + ["b", "b"])
+    for build in (cw.clusterwise_ols, cw.clusterwise_pls):
+        assert cw.cross_validate(build("y ~ .", data, n_clusters=2)).rmse < 1
+
+
+def test_bad_requests():
+    model = cw.clusterwise_ols("y ~ .", one_plane(), n_clusters=1)
+    with pytest.raises(TypeError, match=r"results\.model"):
+        cw.cross_validate(model.fit())
+    with pytest.raises(ValueError, match="cv=1"):
+        cw.cross_validate(model, 1)
+    with pytest.raises(ValueError, match="no row in both"):
+        cw.cross_validate(model, [(np.arange(60), np.arange(50, 100))])
+    with pytest.raises(TypeError, match="no option 'alpha'"):
+        cw.select(model, alpha=[1, 2])
+
+
+def test_select_compares_every_setting_on_the_same_folds():
+    model = cw.clusterwise_pls("y ~ .", two_planes())
+    rules = ["lda", LogisticRegression()]
+    found = cw.select(
+        model, [2, 3], n_components=[1, 3], cohesion=[0, 1], assign=rules, cv=4
+    )
+    table = found.table
+    assert len(table) == 3 * 2 * 2 * 2
+    assert set(table.n_clusters) == {1, 2, 3}
+    row = table.query("n_clusters == 2 and n_components == 1 and cohesion == 0").iloc[0]
+    alone = cw.cross_validate(
+        model.with_options(n_clusters=2, n_components=1), 4, "lda"
+    )
+    assert row.rmse == alone.rmse
+    assert table[table.chosen][["n_clusters", "n_components"]].to_numpy().tolist() == [
+        [2, 3]
+    ]
+    assert list(found.best.n_components) == [3, 3]
+    assert "n_clusters=2 was chosen" in found.summary().as_text()
+
+
+def test_select_shows_what_the_rows_cannot_hold():
+    model = cw.clusterwise_ridge("CO ~ .", cw.datasets.load_cigarettes())
+    found = cw.select(model, alpha=[0.1, 100])
+    assert found.table.rmse.isna().tolist() == [False] * 6 + [True] * 6
+    assert (found.best.n_clusters, found.best.alpha[0]) == (1, 0.1)
