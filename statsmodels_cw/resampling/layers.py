@@ -15,13 +15,13 @@ from ..engine.problem import Levels, Problem
 from ..engine.sample import Sample, renumber
 from ..engine.scaling import Geometry, fit_scaling, reciprocal
 from ..engine.space import make_space
-from ..local import PLS, Ridge
+from ..local import PCR, Ridge
 from .forest import Forest, leaf_limits
 
 FITS_PER_LAYER = 4
 _MOST_CLUSTERS = 100  # so that time is linear in the rows
 _MOST_SLOPES = 20
-_N_SCORES = 10  # of PLS, offered beside the predictors when there are more than that
+_N_SCORES = 10  # principal components, added to more than _MOST_SLOPES predictors
 _PENALTY = 1.0  # on standardised slopes: as much as one row pulls them to zero
 _STEPS = 3  # of the alternation; fits that stop early differ more, and average better
 _ROWS_PER_LEAF_ROW = 20_000  # past this the leaves grow, and the trees do not
@@ -57,8 +57,9 @@ class Columns:
         scaling = fit_scaling(sample, Geometry())
         axes = np.empty((sample.x.shape[1], 0))
         if np.count_nonzero(scaling.x_sd) > _MOST_SLOPES:
-            pls = fit_cluster(sample, PLS(), _N_SCORES, scaling, True)
-            axes = pls.root * np.sqrt(pls.weight)
+            # PLS scores would hold each row's own noise, and mislead the forests.
+            pcr = fit_cluster(sample, PCR(), _N_SCORES, scaling, True)
+            axes = pcr.root * np.sqrt(pcr.weight)
         return cls(scaling.x_mean, scaling.factor, axes)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
