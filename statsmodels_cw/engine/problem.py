@@ -172,7 +172,7 @@ class Problem:
     def sums(self, shares: np.ndarray, variants: Variants = PLAIN) -> np.ndarray:
         """Return the tally of memberships (B, K, units), hard or soft."""
         parts = []
-        for run in chunks(len(shares), shares[0].size, 2**17):
+        for run in chunks(len(shares), shares[0].size, 2**19):
             some = variants.members(run)
             weights = self.per_row(shares[run]).astype(float)
             if (counts := some.member_counts()) is not None:

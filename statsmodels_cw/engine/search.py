@@ -16,10 +16,12 @@ RACE_ROWS = 5_000  # past twice this, the starts and rounds run on a subsample
 _BATCH_SIZE = 2**19  # numbers in play in one task
 _CHILDREN_PER_MOVE = 5
 _STEPS_PER_ROUND = 12
-_ROUNDS_PER_STEP, _FEWEST_ROUNDS, _MOST_ROUNDS = 1.4, 10, 36
+_FEWEST_ROUNDS, _MOST_ROUNDS_PER_CLUSTER, _MOST_ROUNDS = 10, 12, 80
+_WORTH_MORE_ROUNDS = 5e-4  # relative gain
 _SURVIVORS = (12, 3)  # in the first round and the last
 _SAME_NICHE = (0.55, 0.97)  # share of units two partitions agree on, first and last
 _FINALISTS = 3
+_MANY_ROWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,9 @@ def _improve(
     pool = distinct_best(problem, pool, survivors, same)
     population = Population(problem, pool.labels, rng)
     # Where every fit solves a large system, a smaller brood keeps the cost in step.
-    per_move = _CHILDREN_PER_MOVE if problem.tally.slot_size < 4_000 else 2
+    per_move = _CHILDREN_PER_MOVE if problem.n_rows <= _MANY_ROWS else 4
+    if problem.tally.slot_size > 4_000:
+        per_move = 2
     parents = rng.permutation(len(MOVES) * per_move) % len(pool)
     children = np.empty((len(parents), problem.n_units), problem.label_type)
     for i, move in enumerate(MOVES):
@@ -142,6 +146,31 @@ def _improve(
         to_beat=pool.criterion[parents],
     )
     return Partitions.join([pool, grown]), int(grown.steps.sum())
+
+
+def _refine(
+    problem: Problem, pool: Partitions, effort: Effort, rng: np.random.Generator
+) -> tuple[Partitions, list[float], int]:
+    """Run the rounds; return the population, the trace and the steps spent."""
+    rounds, trial = effort.refine, 0
+    if rounds is None:
+        # Starts that are slow to settle are the sign of rough ground.
+        many_rows, per_cluster = problem.n_rows > _MANY_ROWS, pool.steps.mean() / 2
+        fewest = _FEWEST_ROUNDS // 2 if many_rows else _FEWEST_ROUNDS
+        usual = problem.n_clusters * min(per_cluster, _MOST_ROUNDS_PER_CLUSTER)
+        rounds = max(1, round(effort.share * np.clip(usual, fewest, _MOST_ROUNDS)))
+        trial = many_rows * max(1, round(effort.share * fewest))
+    trace, steps = [pool.criterion.min()], 0
+    with Progress("Improving", rounds, effort.disp) as progress:
+        for done, lateness in enumerate(np.linspace(0, 1, rounds), 1):
+            pool, spent = _improve(problem, pool, lateness, rng, effort.n_jobs)
+            steps += spent
+            trace.append(pool.criterion.min())
+            progress.advance()
+            # On many rows the ground is smooth: what the starts missed shows at once.
+            if done == trial and trace[-1] > trace[0] * (1 - _WORTH_MORE_ROUNDS):
+                break
+    return pool, trace, steps
 
 
 def _carry_over(source: Problem, labels: np.ndarray, target: Problem) -> np.ndarray:
@@ -175,22 +204,10 @@ def search(
     with Progress("Starts", len(labels), effort.disp) as progress:
         pool = descend(arena, labels, effort.n_jobs, progress=progress)
     starts, steps = pool.criterion, int(pool.steps.sum())
-
-    rounds = effort.refine
-    if rounds is None:
-        usual = _ROUNDS_PER_STEP * pool.steps.mean()
-        rounds = round(effort.share * np.clip(usual, _FEWEST_ROUNDS, _MOST_ROUNDS))
-    trace = [starts.min()]
-    with Progress("Improving", rounds, effort.disp) as progress:
-        for lateness in np.linspace(0, 1, rounds):
-            pool, spent = _improve(arena, pool, lateness, rng, effort.n_jobs)
-            steps += spent
-            trace.append(pool.criterion.min())
-            progress.advance()
-
+    pool, trace, spent = _refine(arena, pool, effort, rng)
     finalists = _FINALISTS if racing else 1
     pool = distinct_best(arena, pool, finalists, _SAME_NICHE[1])
-    if rounds:  # a round stops short of convergence
+    if spent:  # a round stops short of convergence
         pool = descend(arena, pool.labels)
         trace[-1] = pool.criterion.min()
     if racing:
@@ -198,7 +215,7 @@ def search(
     best = pool.criterion.argmin()
     in_units = problem.objective.in_user_units
     trace_in_units = in_units(np.r_[trace, pool.criterion[best]])
-    report = SearchReport(in_units(starts), trace_in_units, steps, arena.n_rows)
+    report = SearchReport(in_units(starts), trace_in_units, steps + spent, arena.n_rows)
     return problem.per_row(pool.labels[best]).astype(np.intp), report
 
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csc_array
+from scipy.sparse import coo_array, csc_array
 
 from ..local import CrossProducts, DenseProducts, RowProducts
 from ..runtime.memory import chunks
@@ -129,16 +129,17 @@ class TableTally(Tally):
         y: np.ndarray | None = None,
     ) -> np.ndarray:
         """Sum the given rows into slots."""
-        starts = np.arange(0, slots.size + 1, slots.shape[1])
-        spread = csc_array(
-            (weights.ravel(), slots.ravel(), starts), shape=(n_slots, len(rows))
-        )
-        sums = (spread @ self._table.take(rows, axis=0)).take(self._places, axis=1)
+        uses = slots.shape[1]
+        places = (slots.ravel(), rows.repeat(uses))
+        spread = coo_array((weights.ravel(), places), shape=(n_slots, len(self.z)))
+        sums = (spread @ self._table).take(self._places, axis=1)
         if y is not None:
+            starts = np.arange(0, slots.size + 1, uses)
+            by_event = csc_array((spread.data, places[0], starts), (n_slots, len(rows)))
             z = self._z.take(rows, axis=0)
             z[:, -self.q :] = y
             for j in range(-self.q, 0):
-                sums[:, j] = sums[:, :, j] = spread @ (z * z[:, j, None])
+                sums[:, j] = sums[:, :, j] = by_event @ (z * z[:, j, None])
         return sums
 
     def of_weights(

@@ -33,7 +33,7 @@ from .permutation import N_PERMUTATIONS, Drops, against_one_regression
 from .seeds import Stream
 
 N_FOLDS = 10
-MAX_VALIDATION_ROWS = 10_000
+MAX_VALIDATION_ROWS = 5_000
 EVIDENCE_LEVEL = 0.05
 
 

@@ -19,7 +19,7 @@ from ..runtime.progress import Progress
 from ..runtime.workers import run_tasks
 
 N_REPLICATES = 200
-MAX_ROWS = 4_000  # past this, replicates run on a subsample and are scaled to size
+MAX_ROWS = 3_000  # past this, replicates run on a subsample and are scaled to size
 _FRESH = (subset_starts, subset_starts, layer_starts)
 _STEPS = 20
 _HANDICAP = 3.0

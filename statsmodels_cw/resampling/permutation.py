@@ -15,7 +15,7 @@ from ..runtime.workers import run_tasks
 from .rebuilding import Rebuilder
 
 N_PERMUTATIONS = 199
-MAX_ROWS = 2_000  # the test has power to spare on this many
+MAX_ROWS = 1_500  # the test has power to spare on this many
 _STARTS, _STEPS = len(MIX), 8
 
 

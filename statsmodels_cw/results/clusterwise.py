@@ -150,14 +150,12 @@ class ClusterwiseResults(Descriptions, Frames, Pictures, Saving):
     # The regressions
 
     @cached_property
-    def clusters(self) -> tuple[Any, ...]:
+    def clusters(self) -> list[Any]:
         """Each cluster's `ClusterResults`, or with several responses a mapping."""
         shared = (self._layout, self._analysis)
         if self._layout.n_responses > 1:
-            return tuple(
-                MultipleResponseCluster(*shared, k) for k in self._cluster_axis
-            )
-        return tuple(ClusterResults(*shared, k, 0) for k in self._cluster_axis)
+            return [MultipleResponseCluster(*shared, k) for k in self._cluster_axis]
+        return [ClusterResults(*shared, k, 0) for k in self._cluster_axis]
 
     @property
     def _parts(self) -> list[ClusterResults]:

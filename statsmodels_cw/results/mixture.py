@@ -38,10 +38,10 @@ class MixtureResults(ClusterwiseResults):
     _analysis: MixtureAnalysis
 
     @cached_property
-    def clusters(self) -> tuple[Any, ...]:
+    def clusters(self) -> list[Any]:
         """Each component's `ClusterResults`, on the rows that bear its label."""
         shared = (self._layout, self._analysis)
-        return tuple(ComponentResults(*shared, k, 0) for k in self._cluster_axis)
+        return [ComponentResults(*shared, k, 0) for k in self._cluster_axis]
 
     @property
     def llf(self) -> float:

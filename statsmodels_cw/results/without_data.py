@@ -132,15 +132,15 @@ class ResultsWithoutData(_Figures, ClusterwiseResults):
             for i, values in enumerate(remains["clusters"])
         ]
         if len(responses) == 1:
-            self.clusters = tuple(parts)
+            self.clusters = list(parts)
         else:
-            self.clusters = tuple(
+            self.clusters = [
                 {
                     name: parts[k * len(responses) + j]
                     for j, name in enumerate(responses)
                 }
                 for k in range(len(fit.clusters))
-            )
+            ]
 
     def glance(self) -> pd.DataFrame:
         """Return the fit's figures, if they were computed while the rows were there."""
