@@ -48,10 +48,14 @@ def interfaces(y, x):
     }
 
 
+def one_ols(y, x):
+    return sm.OLS(y, x).fit()
+
+
 def many_rows():
     for n in (10_000, 100_000, 1_000_000):
         y, x, planes = planted(n)
-        _, ols = timed(lambda y=y, ones=sm.add_constant(x): sm.OLS(y, ones).fit(), 2)
+        _, ols = timed(partial(one_ols, y, sm.add_constant(x)), 2)
         for name, (fit, new) in interfaces(y, x).items():
             res, seconds = timed(fit)
             slopes = np.asarray(getattr(res, "results_", res).params)[1:].T
@@ -127,13 +131,13 @@ def first_call():
     data = "import statsmodels_cw as cw; data = cw.datasets.load_cigarettes(); "
     path = os.fspath(cw.datasets.__path__[0]) + "/cigarettes.csv"
     formula = "'CO ~ TAR + NICOTINE + WEIGHT', data"
+    summary = "print(cw.clusterwise_pls({}).fit().summary())"
     scripts = {
         "statsmodels.formula.api.ols": "import pandas, statsmodels.formula.api as smf; "
         f"data = pandas.read_csv({path!r}); print(smf.ols({formula}).fit().summary())",
         "clusterwise_pls, 2 clusters, 1 component": data
-        + f"print(cw.clusterwise_pls({formula}, n_clusters=2, n_components=1).fit().summary())",
-        "clusterwise_pls, all defaults": data
-        + f"print(cw.clusterwise_pls({formula}).fit().summary())",
+        + summary.format(f"{formula}, n_clusters=2, n_components=1"),
+        "clusterwise_pls, all defaults": data + summary.format(formula),
     }
     times = {name: [] for name in scripts}
     for name, script in [*scripts.items()] * 5:
@@ -148,7 +152,8 @@ def first_call():
 TABLES = {
     "rows": (
         "20 predictors, 5 planted clusters",
-        "Rows|Model|Fit|Over one OLS|Peak over data|Worst slope error|First predict|Its peak",
+        "Rows|Model|Fit|Over one OLS|Peak over data|Worst slope error|"
+        "First predict|Its peak",
         many_rows,
     ),
     "wide": (

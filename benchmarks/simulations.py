@@ -29,7 +29,7 @@ class Truth(NamedTuple):
 
 
 def draw(scenario, seed, n=200):
-    """Return training rows and new ones. Outside the paper's cases, x3 has no effect."""
+    """Return training rows and new ones. But for the paper's, x3 has no effect."""
     if scenario.startswith("paper"):
         frames = [
             cw.datasets.simulate(int(scenario[-1]), seed=s)

@@ -12,6 +12,7 @@ from ..runtime.memory import chunks, require_memory
 from ..runtime.workers import one_blas_thread
 from .exact import LocalFit, fit_cluster
 from .levels import choose_levels
+from .lodgers import send_home
 from .objective import Cohesive, SquaredResiduals, Typological
 from .problem import Levels, Problem
 from .sample import Sample
@@ -184,9 +185,13 @@ class Method:
                 )
             if self.levels is None:
                 problem, labels = _retune(problem, labels, effort, rng)
-            first_rows = [np.argmax(labels == k) for k in range(self.n_clusters)]
-            fit = self._finish(sample, problem, labels, np.array(first_rows))
-        if self.levels is None:
+            fit = self._finish(sample, problem, labels, self._first_rows(labels))
+            homes = self._homes(sample, fit, effort)
+            if homes is not None:
+                if self.levels is None:
+                    problem = problem.with_levels(Levels(np.maximum(fit.levels, 0.0)))
+                fit = self._finish(sample, problem, homes, self._first_rows(homes))
+        if self.levels is None or homes is not None:
             return replace(
                 fit,
                 search=replace(report, trace=np.r_[report.trace[:-1], fit.criterion]),
@@ -196,6 +201,21 @@ class Method:
         report = report.scaled(exact if abs(exact - 1) < 1e-4 else 1.0)
         report.trace[-1] = fit.criterion
         return replace(fit, search=report)
+
+    def _first_rows(self, labels: np.ndarray) -> np.ndarray:
+        return np.array([np.argmax(labels == k) for k in range(self.n_clusters)])
+
+    def _homes(self, sample: Sample, fit: Fit, effort: Effort) -> np.ndarray | None:
+        """Return better labels, if some rows hold a coefficient to themselves."""
+        if effort.refine == 0:  # the paper's algorithm stays plain
+            return None
+
+        def refit(rows: Sample, level: float) -> LocalFit:
+            intercept = self.geometry.intercept
+            return fit_cluster(rows, self.local, level, fit.scaling, intercept)
+
+        homes = send_home(sample, fit.labels, fit.clusters, fit.min_size, refit)
+        return None if np.array_equal(homes, fit.labels) else homes
 
     def fit_partition(self, sample: Sample, labels: np.ndarray) -> Fit:
         """Fit each cluster of a known partition."""

@@ -112,9 +112,27 @@ class MixtureMethod(Method):
             self.check_room(mixture.problem)
             if self.n_clusters == 1:
                 return self._given(sample, mixture, np.zeros(len(sample), np.intp))
-            run, report = search_mixture(mixture, effort, rng, start)
-            logs = mixture.log_joint(run.theta, mixture.residuals(run.theta))
-            fit = self._exact(sample, mixture, run.theta, mixture.expect(logs).shares)
+            fit = self._searched(sample, mixture, effort, rng, start)
+            homes = self._homes(sample, fit, effort)
+            if homes is None:
+                return fit
+            settle = replace(effort, n_starts=1, refine=0)
+            settled = self._searched(sample, mixture, settle, rng, homes)
+        assert fit.search is not None
+        fit.search.trace[-1] = settled.criterion
+        return replace(settled, search=fit.search)
+
+    def _searched(
+        self,
+        sample: Sample,
+        mixture: Mixture,
+        effort: Effort,
+        rng: np.random.Generator,
+        start: np.ndarray | None,
+    ) -> MixtureFit:
+        run, report = search_mixture(mixture, effort, rng, start)
+        logs = mixture.log_joint(run.theta, mixture.residuals(run.theta))
+        fit = self._exact(sample, mixture, run.theta, mixture.expect(logs).shares)
         report.trace[-1] = fit.criterion
         held, converged = fit.held or bool(run.held[0]), bool(run.converged[0])
         return replace(fit, search=report, held=held, converged=converged)

@@ -87,7 +87,7 @@ def kmeans_starts(
 
 
 def _two_peakedness(x: np.ndarray) -> np.ndarray:
-    """Return for each row of `x` about 1 if it is normal, up to 16 if it has two peaks."""
+    """Return for each row of `x` about 1 if normal, and up to 16 if two-peaked."""
     probe = x[:, :: -(-x.shape[1] // 500)].astype(float)
     probe -= probe.mean(axis=1, keepdims=True)
     probe *= reciprocal(probe.std(axis=1, keepdims=True))

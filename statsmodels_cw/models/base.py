@@ -222,7 +222,7 @@ class ClusterwiseModel(Model, ABC):
         n_starts : int, optional
             The number of first partitions: 20, or just `start_labels` if given.
         refine : int, optional
-            Rounds of improvement after the starts. By default 10 to 36, more where
+            Rounds of improvement after the starts. By default 5 to 80, more where
             the starts are slow to settle; 0 is the paper's plain algorithm.
         start_labels : str or array_like, optional
             A partition to use as the first start.

@@ -193,7 +193,7 @@ def bootstrap(
         np.zeros_like(moves[0, 0, 0]), np.zeros_like(moves[0, 0, 1:])
     )
     deviations = space.equations(moves[:, :, 0], moves[:, :, 1:]) - origin
-    return Replicates(deviations, *_stability(whole, own, found))
+    return Replicates(deviations, *label_stability(whole, own, found))
 
 
 def _labels_under(
@@ -209,9 +209,10 @@ def _labels_under(
     return found
 
 
-def _stability(
+def label_stability(
     problem: Problem, labels: np.ndarray, found: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Return how often each row keeps its label in `found`; each cluster's overlap."""
     own = problem.indicators(labels[None])[0]
     jaccard = np.zeros(problem.n_clusters)
     for other in found:

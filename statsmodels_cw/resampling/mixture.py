@@ -16,7 +16,13 @@ from ..runtime.progress import Progress
 from ..runtime.workers import one_blas_thread, run_tasks
 from .analysis import Analysis
 from .bic import BicChoice
-from .bootstrap import MAX_ROWS, N_REPLICATES, Replicates, _stability, match_clusters
+from .bootstrap import (
+    MAX_ROWS,
+    N_REPLICATES,
+    Replicates,
+    label_stability,
+    match_clusters,
+)
 from .information import Roots, observed_roots
 from .seeds import Stream
 
@@ -219,5 +225,5 @@ class MixtureAnalysis(Analysis):
         coef = whole.split(np.concatenate([theta, found]))[0][..., None]
         equations = space.equations(coef[:, :, 0], coef[:, :, 1:])
         own = whole.problem.unit_labels(self.fit.labels)
-        stability = _stability(whole.problem, own, labels)
+        stability = label_stability(whole.problem, own, labels)
         return Replicates(equations[1:] - equations[0], *stability)

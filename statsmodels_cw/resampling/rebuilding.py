@@ -1,4 +1,4 @@
-"""Responses rebuilt from a fit and its shuffled residuals: data without more clusters."""
+"""Data without more clusters: a fit's values plus its shuffled residuals."""
 
 import numpy as np
 from scipy.optimize import isotonic_regression

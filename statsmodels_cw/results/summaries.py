@@ -81,8 +81,8 @@ def _coefficient_tables(
             notes.append(note)
     if len(names) > most:
         notes.append(
-            f"Each table shows the {most} of {len(names):,} terms with the largest |t|. "
-            f"All are in params, and in summary(max_terms={len(names)})."
+            f"Each table shows the {most} of {len(names):,} terms with the largest "
+            f"|t|. All are in params, and in summary(max_terms={len(names)})."
         )
     return tables, notes
 
@@ -113,8 +113,8 @@ def _choice_notes(analysis: Analysis) -> list[str]:
         notes.append(analysis.choice.explanation())
     if method.levels is None:
         notes.append(
-            f"{method.local.level_name} was chosen in each cluster, by cross-validation "
-            "among its rows."
+            f"{method.local.level_name} was chosen in each cluster, by "
+            "cross-validation among its rows."
         )
     if method.n_clusters > 1 and analysis.rule == "auto":
         rule = analysis.predictor.rule

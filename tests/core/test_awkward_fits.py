@@ -92,7 +92,7 @@ def test_a_level_absent_from_a_cluster_gets_no_p_value(build):
     data = two_planes(100).assign(
         kind=np.where(np.arange(100) % 10 == 0, "rare", "common")
     )
-    res = build("y ~ .", data, n_clusters=2, groups=np.arange(100) % 50).fit()
+    res = build("y ~ .", data, n_clusters=2).fit()
     without = res.labels[1]
     assert res.labels[data.kind == "rare"].ne(without).all()
     assert np.isfinite(res.params.to_numpy()).all()
@@ -102,6 +102,21 @@ def test_a_level_absent_from_a_cluster_gets_no_p_value(build):
     with pytest.raises(ValueError, match="cannot estimate"):
         res.clusters[without].f_test("kind[T.rare] = 0, x1 = 0")
     assert f"Cluster {without} cannot estimate kind[T.rare]" in res.summary().as_text()
+
+
+@pytest.mark.parametrize("build", [cw.clusterwise_ols, cw.regression_mixture])
+@pytest.mark.parametrize(("n", "seed"), [(40, 4), (100, 4), (400, 1)])
+def test_a_free_dummy_draws_no_rows_out_of_their_cluster(build, n, seed):
+    data = two_planes(n, seed).assign(rare=np.arange(n) % 10 == 0)
+    assert misplaced(build("y ~ .", data, n_clusters=2).fit().labels) == 0
+
+
+def test_a_rare_level_keeps_a_large_effect_that_is_real():
+    data = two_planes(200).assign(rare=np.arange(200) % 25 == 0)
+    data["y"] += 8 * data.rare
+    res = cw.clusterwise_ols("y ~ .", data, n_clusters=2).fit()
+    assert misplaced(res.labels) == 0
+    assert_allclose(res.params.loc["rare[T.True]"], 8, atol=0.5)
 
 
 def test_only_the_sum_of_two_copies_can_be_tested():

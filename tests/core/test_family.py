@@ -100,7 +100,7 @@ def test_splines_smooth_the_coefficient_function():
             y, x, n_clusters=1, n_components=6, grid=GRID, n_basis=n_basis
         )
         errors.append(np.std(model.fit().coefficient_function[0] - FUNCTIONS[0]))
-    assert errors[1] < min(0.35, errors[0] / 1.5)
+    assert errors[1] < min(FUNCTIONS[0].std() / 3, errors[0] / 2)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,71 @@
+"""Rows that sit in a cluster only because a coefficient is theirs alone.
+
+Where a level is absent from a cluster, its dummy can fit any one row of that level
+exactly. The criterion then gains from taking the row out of its true cluster, and
+the fit reports a large effect that does not exist.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ..runtime.memory import chunks
+from .exact import LocalFit
+from .sample import Sample
+
+# m rows that share a coefficient have a leverage of 1 / m or more.
+_LEVERAGE, _TIMES_MEAN = 0.15, 4
+_FOREIGN, _AT_HOME = 10.0, 5.0  # residuals, in standard deviations
+
+
+def _misfit(fit: LocalFit, rows: Sample) -> np.ndarray:
+    squares = (rows.y - fit.predict(rows.x)) ** 2 * rows.w[:, None]
+    return np.sqrt(np.mean(squares / np.maximum(fit.variance, 1e-200), axis=1))
+
+
+def _suspects(
+    sample: Sample, inside: np.ndarray, fit: LocalFit, most: int
+) -> np.ndarray:
+    leverage = sample.w[inside] * np.concatenate(
+        [
+            np.sum(((sample.x[inside[run]] - fit.x_mean) @ fit.root) ** 2, axis=1)
+            for run in chunks(len(inside), len(fit.root))
+        ]
+    )
+    high = np.flatnonzero(leverage > min(_LEVERAGE, _TIMES_MEAN * leverage.mean()))
+    return inside[high[np.argsort(-leverage[high], kind="stable")[: max(most, 0)]]]
+
+
+def send_home(
+    sample: Sample,
+    labels: np.ndarray,
+    clusters: Sequence[LocalFit],
+    min_size: int,
+    refit: Callable[[Sample, float], LocalFit],
+) -> np.ndarray:
+    """Return the labels with such rows moved, if another cluster plainly fits them."""
+    labels, probe = labels.copy(), sample.x[:200]
+    if not np.any(probe[1:] == probe[:-1]):  # no column is qualitative
+        return labels
+    for k, fit in enumerate(clusters):
+        inside = np.flatnonzero((labels == k) & (sample.w > 0))
+        most = min(len(inside) // 4, len(inside) - min_size)
+        suspects = _suspects(sample, inside, fit, most)
+        if not len(suspects):
+            continue
+        others = np.setdiff1d(inside, suspects, assume_unique=True)
+        rest, rows = refit(sample.take(others), fit.level), sample.take(suspects)
+        misfits = np.array([_misfit(other, rows) for other in clusters])
+        misfits[k] = np.inf
+        homes = misfits.argmin(axis=0)
+        lodging = (_misfit(rest, rows) > _FOREIGN) & (misfits.min(axis=0) < _AT_HOME)
+        lost = (fit.estimable & ~rest.estimable)[1:]
+        holders = ~np.isclose(rows.x[:, lost], rest.x_mean[lost]).T
+        # If one holder of a coefficient has no other home, its effect is real.
+        moving = holders[(lodging | ~holders).all(axis=1)].any(axis=0)
+        for unit in np.unique(sample.units[suspects[moving]]):
+            members = (sample.units == unit) & (sample.w > 0)
+            chosen = moving & (sample.units[suspects] == unit)
+            if chosen.sum() == members.sum():  # a group moves whole, or not at all
+                labels[sample.units == unit] = homes[chosen][0]
+    return labels
