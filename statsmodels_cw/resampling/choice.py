@@ -14,6 +14,7 @@ from .folds import FOLD_EFFORT, OutOfFold, Searcher, make_splits, out_of_fold
 
 MAX_CLUSTERS = 8
 MAX_ROWS = 3_000
+ONE_IS_BEST = "no larger number did clearly better"
 _FOLDS, _PERMUTATIONS = 5, 19
 # A poor fit of the smaller model would pass for evidence against it.
 _THOROUGH = Effort(share=0.4, n_jobs=1, disp=False)
@@ -125,7 +126,7 @@ def choose_n_clusters(
     verdicts = []
     try:
         standard = validate(kept)
-        verdicts.append(Verdict(1, standard.rmse, True, "one regression is enough"))
+        verdicts.append(Verdict(1, standard.rmse, True, ONE_IS_BEST))
         with Progress("Choosing n_clusters", limit - 1, effort.disp) as progress:
             for count in range(2, limit + 1):
                 if count > kept.n_clusters + _MISSES:

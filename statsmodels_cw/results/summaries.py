@@ -151,8 +151,14 @@ def _validation(analysis: Analysis) -> tuple[Facts, list[str]]:
 
 def _headline(analysis: Analysis) -> str:
     count, test = analysis.method.n_clusters, analysis.homogeneity
-    if test is None or not analysis.lacks_evidence:
+    if test is None or (count > 1 and not analysis.lacks_evidence):
         return ""
+    if not analysis.lacks_evidence:
+        return (
+            "One linear regression does not describe all the rows (homogeneity test "
+            f"p = {test.pvalue:.3f}). Clusters, curvature or unequal variance can each "
+            "be the cause."
+        )
     text = (
         f"The data give no evidence of clusters (homogeneity test p = "
         f"{test.pvalue:.3f}): one regression is enough."

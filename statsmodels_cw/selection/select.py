@@ -19,7 +19,7 @@ from ..models.arguments import whole_number
 from ..models.base import check_effort
 from ..report.tables import Displayed, Report, Table, fixed, number
 from ..resampling.bic import BicChoice
-from ..resampling.choice import Choice, Judge, Verdict
+from ..resampling.choice import ONE_IS_BEST, Choice, Judge, Verdict
 from ..resampling.folds import FOLD_EFFORT, OutOfFold, Searcher, out_of_fold
 from ..resampling.seeds import Stream
 from ..results import ClusterwiseResults
@@ -223,7 +223,7 @@ def _choose(entries: list[_Entry], judge: Judge) -> tuple[_Entry, Choice]:
         if held_out and (count not in best or held_out.rmse < best[count][1].rmse):
             best[count] = entry, held_out
     winner, standard = best.pop(1)
-    verdicts = [Verdict(1, standard.rmse, True, "one regression is enough")]
+    verdicts = [Verdict(1, standard.rmse, True, ONE_IS_BEST)]
     for entry, held_out in best.values():
         methods = entry.model._method(), winner.model._method()
         verdicts.append(judge.verdict(methods[0], held_out, methods[1], standard))
