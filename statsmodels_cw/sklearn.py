@@ -175,11 +175,13 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
         return self
 
     def _fit_rows(self, cls: Any, X: Any, y: Any, groups: Any, rows: "_Rows") -> Any:
+        as_given = np.array_equal(rows.kept, np.arange(len(X)))
+        kept = slice(None) if as_given else rows.kept  # a slice copies nothing
         data = design.from_arrays(
-            y[rows.kept],
-            self._named(X[rows.kept]),
+            y[kept],
+            self._named(X[kept]),
             weights=rows.weights,
-            groups=None if groups is None else groups[rows.kept],
+            groups=None if groups is None else groups[kept],
             concomitant=self.concomitant,
             ensure_constant=True,
         )

@@ -13,6 +13,7 @@ from .neighbours import Neighbours
 _NEIGHBOUR_COUNTS = [1, 3, 7, 15, 31]
 _ROWS = 4_000
 _LABEL_WEIGHT = 0.25  # of misjudged membership, beside the error in the response
+_APART = 0.97  # a rule that places this share of rows has left only strays
 _CLEAR_SCORE = 2.5  # standard errors by which a rule must beat fixed shares
 
 
@@ -61,10 +62,24 @@ def contest(
     errors = shares @ misses
     gains = errors - (found.swapaxes(0, 1) @ misses).swapaxes(0, 1)
     trust = _trust(gains, errors, units) if open_to_all else np.ones(len(entrants))
-    losses = np.sum((errors - trust[:, None, None] * gains) ** 2, axis=(1, 2))
-    # The simplest rule that is within two rows' loss of the best.
-    best = int(np.argmax(losses <= losses.min() * (1 + 2 / len(rows))))
+    losses = np.sum((errors - trust[:, None, None] * gains) ** 2, axis=2)
+    apart = np.mean(found.argmax(axis=2) == labels, axis=1) >= _APART
+    best = _simplest_good(losses, apart & (trust == 1) & open_to_all, units)
     return Winner(*entrants[best], shares, float(trust[best]))
+
+
+def _simplest_good(losses: np.ndarray, trusted: np.ndarray, units: np.ndarray) -> int:
+    """Return the first entrant whose losses (entrants, n) are close to the least.
+
+    Close is two rows' loss. A `trusted` rule yields only to a clear gain, since a
+    few lucky rows can put nearest neighbours ahead.
+    """
+    totals = losses.sum(axis=1)
+    gaps = losses - losses[totals.argmin()]
+    centred = gaps - gaps.mean(axis=1, keepdims=True)
+    errors = np.linalg.norm([np.bincount(units, gap) for gap in centred], axis=1)
+    slack = np.maximum(2 * totals.min() / len(units), 2 * errors * trusted)
+    return int(np.argmax(gaps.sum(axis=1) <= slack))
 
 
 def _misses(sample: Sample, labels: np.ndarray, fit: Fit) -> np.ndarray:

@@ -144,3 +144,14 @@ def test_intervals_widen_where_the_cluster_is_in_doubt():
     assert widths[0] < 2.5 < 8 < widths[1]
     assert_allclose(prediction.predicted_mean, res.predict({"x": [0.0, 2.0]}))
     assert np.all(np.diff(prediction.conf_int(True, alpha=1e-4))[:, 0] > widths)
+
+
+def test_auto_does_not_learn_the_chance_labels_at_a_crossing():
+    rules = []
+    for seed in range(8):
+        rng, z = np.random.default_rng(seed), np.arange(200) % 2
+        x = rng.normal(size=(200, 4)) + np.outer(z, [6, 0, 0, 0])
+        y = np.where(z, -x[:, 1], x[:, 2]) + 0.15 * rng.normal(size=200)
+        model = cw.ClusterwisePLS(y, x, n_clusters=2, n_components=4)
+        rules.append(model.fit().assign)
+    assert "knn" not in rules
