@@ -19,6 +19,7 @@ from .bootstrap import (
     bootstrap,
     resampled_root,
     textbook_root,
+    with_rare_columns,
 )
 from .choice import Choice
 from .folds import (
@@ -29,12 +30,11 @@ from .folds import (
     make_splits,
     out_of_fold,
 )
-from .permutation import N_PERMUTATIONS, Drops, against_one_regression
+from .permutation import EVIDENCE_LEVEL, N_PERMUTATIONS, Drops, against_one_regression
 from .seeds import Stream
 
 N_FOLDS = 10
 MAX_VALIDATION_ROWS = 5_000
-EVIDENCE_LEVEL = 0.05
 
 
 @dataclass
@@ -111,16 +111,16 @@ class Analysis:
             if not self.searched:
                 return textbook
         root = resampled_root(self.deviations(k, response), textbook)
+        if textbook is not None:
+            return root
+        rows = self.sample.take(np.flatnonzero((self.fit.labels == k) * self.sample.w))
         if self.counts_shrinkage(k):
-            rows = self.sample.take(
-                np.flatnonzero((self.fit.labels == k) * self.sample.w)
-            )
             full = fit_cluster(rows, OLS(), 0.0, self.fit.scaling, True)
             bias = np.vstack(
                 [cluster.intercept - full.intercept, cluster.slopes - full.slopes]
             )
             root = np.column_stack([root, bias[:, response]])
-        return root
+        return with_rare_columns(root, rows, cluster, response)
 
     def counts_shrinkage(self, k: int) -> bool:
         """Return whether a cluster's errors include its distance from least squares.

@@ -11,6 +11,7 @@ from ..engine.levels import candidate_levels, held_out_errors, simplest_good
 from ..engine.method import Fit, Method
 from ..engine.problem import Levels, Problem, Variants
 from ..engine.sample import Sample
+from ..engine.scaling import reciprocal
 from ..engine.search import descend
 from ..engine.starts import layer_starts, mixed_starts, subset_starts
 from ..local import CrossProducts
@@ -27,6 +28,7 @@ _HANDICAP = 3.0
 _TRACE = 1e-4
 # The rows left out are too few to choose levels alone; drawn rows count this much.
 _SEEN = 0.25
+_RARE_ROWS, _MOST_RARE = 20, 500  # rows that carry a rare column; such columns
 
 
 @dataclass(frozen=True)
@@ -248,3 +250,22 @@ def resampled_root(deviations: np.ndarray, textbook: np.ndarray | None) -> np.nd
     values, vectors = np.linalg.eigh(relative @ relative.T)
     values = np.maximum(np.where(values < 0.1, np.median(values), values), 1.0)
     return textbook @ (vectors * np.sqrt(values))
+
+
+def with_rare_columns(
+    root: np.ndarray, rows: Sample, cluster: LocalFit, response: int
+) -> np.ndarray:
+    """Give a slope that rests on a few rows at least a simple regression's variance.
+
+    It is the floor of `resampled_root`, for the models that shrink.
+    """
+    squares = (rows.x - cluster.x_mean) ** 2 * rows.w[:, None]
+    totals = squares.sum(axis=0) * cluster.estimable[1:]
+    carried_by = reciprocal(np.sum((squares * reciprocal(totals)) ** 2, axis=0))
+    lacking = cluster.variance[response] * reciprocal(totals) - np.sum(root[1:] ** 2, 1)
+    lacking *= carried_by < min(_RARE_ROWS, len(rows) / 6)
+    rare = np.argsort(-lacking * totals)[: min(np.sum(lacking > 0), _MOST_RARE)]
+    extra = np.zeros((len(root), len(rare)))
+    extra[1 + rare, np.arange(len(rare))] = np.sqrt(lacking[rare])
+    extra[0] = -cluster.x_mean @ extra[1:]
+    return np.hstack([root, extra])

@@ -11,6 +11,7 @@ from ..engine.search import Effort
 from ..runtime.progress import Progress
 from . import permutation
 from .folds import FOLD_EFFORT, OutOfFold, Searcher, make_splits, out_of_fold
+from .rebuilding import unrounded
 
 MAX_CLUSTERS = 8
 MAX_ROWS = 3_000
@@ -52,16 +53,17 @@ class Choice:
         for later in self.verdicts:
             if later.n_clusters > chosen.n_clusters:
                 return f"{text} Not {later.n_clusters}: {later.reason}."
-        return text
+        return text + " No larger number was tried." * (chosen.n_clusters > 1)
 
 
 class Judge:
     """Weighs each number of clusters, in rising order, against the last one kept."""
 
     def __init__(self, sample: Sample, rng: np.random.Generator) -> None:
-        self._sample = sample.draw(permutation.MAX_ROWS, rng)
+        self._sample = unrounded(sample.draw(permutation.MAX_ROWS, rng), rng)
         self._share, self._rng = len(self._sample) / sample.n_counted, rng
         self._least_rmse = np.inf  # of those kept, so that small losses cannot add up
+        self.peaks_left = False  # in the residuals of the last one kept
 
     def verdict(
         self, method: Method, held_out: OutOfFold, kept: Method, standard: OutOfFold
@@ -94,10 +96,11 @@ class Judge:
         sample, rng = self._sample, self._rng
         method, kept = method.for_share(self._share), kept.for_share(self._share)
         if kept.n_clusters == 1:
-            simpler = permutation.one_regression(kept, sample)
+            sample, simpler = permutation.one_regression(kept, sample)
         else:
             simpler = kept.plain().fit(sample, _THOROUGH, rng)
         drops = permutation.criterion_drops(method, sample, simpler, _PERMUTATIONS, rng)
+        self.peaks_left = drops.many_peaks
         left = np.log(np.maximum(1 - np.r_[drops.observed, drops.rebuilt], 1e-12))
         grouped = len(sample) >= 2 * (sample.units.max() + 1)
         share = _CLEAR_SHARE_IN_GROUPS if grouped else _CLEAR_SHARE
@@ -129,13 +132,14 @@ def choose_n_clusters(
         verdicts.append(Verdict(1, standard.rmse, True, ONE_IS_BEST))
         with Progress("Choosing n_clusters", limit - 1, effort.disp) as progress:
             for count in range(2, limit + 1):
-                if count > kept.n_clusters + _MISSES:
+                # Two planes fit four parallel ones no better than they do noise.
+                if count > kept.n_clusters + _MISSES and not judge.peaks_left:
                     break
                 candidate = method.with_clusters(count)
                 held_out = validate(candidate)
                 verdicts.append(judge.verdict(candidate, held_out, kept, standard))
                 if verdicts[-1].kept:
-                    kept, standard = candidate, held_out
+                    kept, standard, judge.peaks_left = candidate, held_out, False
                 progress.advance()
     except TooFewRowsError:
         if len(verdicts) < 2:

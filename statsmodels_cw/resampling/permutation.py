@@ -1,10 +1,11 @@
 """Test whether more clusters lower the criterion by more than chance would."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..engine.method import Fit, Method
+from ..engine.method import Fit, Method, TooFewRowsError
 from ..engine.problem import Levels, Problem, Variants
 from ..engine.sample import Sample
 from ..engine.search import descend
@@ -12,10 +13,12 @@ from ..engine.starts import MIX, mixed_starts
 from ..runtime.memory import chunks
 from ..runtime.progress import Progress
 from ..runtime.workers import run_tasks
-from .rebuilding import Rebuilder
+from .rebuilding import Rebuilder, unrounded
 
 N_PERMUTATIONS = 199
+EVIDENCE_LEVEL = 0.05
 MAX_ROWS = 1_500  # the test has power to spare on this many
+_WILD = 10  # times the median residual: about seven standard deviations
 _STARTS, _STEPS = len(MIX), 8
 
 
@@ -27,6 +30,7 @@ class Drops:
     rebuilt: np.ndarray  # on each data set rebuilt without them
     n_clusters: int
     n_rows: int
+    many_peaks: bool  # in the simpler fit's residuals
 
     @property
     def pvalue(self) -> float:
@@ -90,15 +94,26 @@ def criterion_drops(
             parts.append(part)
             progress.advance(len(part))
     drops = np.concatenate(parts)
-    return Drops(float(drops[0]), drops[1:], method.n_clusters, len(sample))
+    sizes = method.n_clusters, len(sample)
+    return Drops(float(drops[0]), drops[1:], *sizes, rebuilder.many_peaks)
 
 
-def one_regression(method: Method, sample: Sample) -> Fit:
-    """Return the best single fit: too few components leave signal in the noise."""
+def one_regression(method: Method, sample: Sample) -> tuple[Sample, Fit]:
+    """Return the rows to test and their best single fit.
+
+    Wild rows too few to make a cluster are left out: they would drown the rest.
+    """
     single = method.plain().with_clusters(1)
-    if method.local.level_name:
+    if method.local.level_name:  # too few components leave signal in the noise
         single = replace(single, levels=None)
-    return single.fit_partition(sample, np.zeros(len(sample), np.intp))
+    fit = single.fit_partition(sample, np.zeros(len(sample), np.intp))
+    errors = (sample.y - fit.fitted(sample.x)) * fit.scaling.y_factor
+    sizes = np.linalg.norm(errors, axis=1) * np.sqrt(sample.w)
+    wild = sizes > _WILD * np.median(sizes)
+    if not 0 < wild.sum() < min(fit.min_size, len(sample) / 20):
+        return sample, fit
+    rest = sample.take(np.flatnonzero(~wild))
+    return rest, single.fit_partition(rest, np.zeros(len(rest), np.intp))
 
 
 def against_one_regression(
@@ -109,9 +124,19 @@ def against_one_regression(
     n_jobs: int | None = 1,
     disp: bool | None = False,
 ) -> Drops:
-    """Test one regression against the method's clusters, or against two."""
+    """Test one regression against the method's clusters, or against a few."""
     part = sample.draw(max(MAX_ROWS, 20 * min(sample.x.shape[1], 500)), rng)
     method = method.for_share(len(part) / sample.n_counted)
-    method = method.with_clusters(max(2, method.n_clusters))
-    simpler = one_regression(method, part)
-    return criterion_drops(method, part, simpler, n_permutations, rng, n_jobs, disp)
+    part, simpler = one_regression(method, unrounded(part, rng))
+
+    def against(count: int) -> Drops:
+        settings = n_permutations, rng, n_jobs, disp
+        return criterion_drops(method.with_clusters(count), part, simpler, *settings)
+
+    drops = against(max(2, method.n_clusters))
+    # Two planes fit three parallel ones no better than they do noise.
+    if drops.many_peaks and drops.pvalue > EVIDENCE_LEVEL and method.n_clusters == 1:
+        with suppress(TooFewRowsError):
+            more = (against(count) for count in (3, 4, 5))
+            return next((d for d in more if d.pvalue <= EVIDENCE_LEVEL), drops)
+    return drops

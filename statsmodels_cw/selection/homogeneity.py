@@ -70,7 +70,8 @@ def homogeneity_test(
     Parameters
     ----------
     model : ClusterwiseModel
-        The alternative is its `n_clusters`, or 2 if that is 1 or ``"auto"``.
+        The alternative is its `n_clusters`, or 2 if that is 1 or ``"auto"``: then up
+        to 5 are tried if the residuals have several clear peaks.
     n_permutations : int
         The smallest possible p-value is ``1 / (1 + n_permutations)``.
     seed, n_jobs, disp
