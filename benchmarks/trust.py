@@ -37,8 +37,8 @@ def inference():
 
 
 def choice():
-    for scenario, local in CASES:
-        truth = 1 if scenario in sim.ONE_REGRESSION else 2
+    for scenario, local in CASES + [(scenario, "OLS") for scenario in sim.AWKWARD]:
+        truth = 2 if scenario in sim.SEVERAL else 1
         chosen = np.array(over_seeds(sim.chosen_k, scenario, local))
         pvalues = np.array(over_seeds(sim.homogeneity_p, scenario, local))
         right, rejected = np.mean(chosen == truth), np.mean(pvalues <= 0.05)

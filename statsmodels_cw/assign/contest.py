@@ -14,7 +14,9 @@ _NEIGHBOUR_COUNTS = [1, 3, 7, 15, 31]
 _ROWS = 4_000
 _LABEL_WEIGHT = 0.25  # of misjudged membership, beside the error in the response
 _APART = 0.97  # a rule that places this share of rows has left only strays
-_CLEAR_SCORE = 2.5  # standard errors by which a rule must beat fixed shares
+# Standard errors by which a rule must beat fixed shares. Each pair of rows counts
+# twice, once in each role, so this is 2.5 true ones.
+_CLEAR_SCORE = 3.5
 
 
 class Winner(NamedTuple):

@@ -1,6 +1,6 @@
 """Blocks of predictors, for multiblock models."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from numbers import Integral, Real
@@ -30,7 +30,7 @@ def make_blocks(data: Data, blocks: Any, weights: Any) -> Blocks:
     names, lookup = list(blocks), _columns_by_name(data)
     of_column = np.full(len(data.column_names), -1)
     for position, name in enumerate(names):
-        terms = [blocks[name]] if isinstance(blocks[name], str) else list(blocks[name])
+        terms = _listed(blocks[name], len(of_column) - data.constant_added)
         if not terms:
             raise ValueError(f"The block {name!r} is empty. Give it terms, or drop it.")
         for term in terms:
@@ -54,6 +54,14 @@ def make_blocks(data: Data, blocks: Any, weights: Any) -> Blocks:
         )
     of_column = np.delete(of_column, [] if data.constant is None else data.constant)
     return Blocks(names, of_column, _block_weights(weights, names))
+
+
+def _listed(terms: Any, width: int) -> list[Any]:
+    if isinstance(terms, slice) and not {type(terms.start), type(terms.stop)} & {str}:
+        return list(range(width)[terms])
+    if isinstance(terms, Iterable) and not isinstance(terms, str):
+        return list(terms)
+    return [str(terms) if isinstance(terms, slice) else terms]
 
 
 def _columns_by_name(data: Data) -> dict[Any, np.ndarray]:

@@ -149,7 +149,7 @@ def learn_columns(
     added = ensure_constant and place is None
     matrix = numbers.copy(rows, (0, 1.0) if added else None)
     if added:
-        names, place = ["const", *names], 0
+        names, place = ["Intercept" if "const" in names else "const", *names], 0
     require_distinct(names)
     refuse_infinite(matrix, names)
     constant = None if place is None else (place, float(matrix[0, place]))

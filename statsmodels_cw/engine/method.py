@@ -15,12 +15,11 @@ from .levels import choose_levels
 from .lodgers import send_home
 from .objective import Cohesive, SquaredResiduals, Typological
 from .problem import Levels, Problem
+from .retuning import retune
 from .sample import Sample
 from .scaling import Geometry, Scaling, fit_scaling, reciprocal
 from .search import Effort, SearchReport, search
 from .space import Space, make_space
-
-_RETUNINGS = 3
 
 
 class TooFewRowsError(ValueError):
@@ -37,6 +36,7 @@ class Fit:
     criterion: float
     min_size: int
     search: SearchReport | None = None
+    names: tuple[str, ...] = ()  # the labels that a given partition came with
 
     @property
     def levels(self) -> np.ndarray:
@@ -113,7 +113,7 @@ class Method:
             )
         if self.levels is None:
             first = local.first_level(n / count, space.rank, space.scaling.row_inertia)
-            return Levels(np.full(count, float(first)))
+            return Levels(np.full(count, 1.0 if self.typological else float(first)))
         most = max(self.levels)
         if isinstance(local, ComponentModel) and most > space.rank and not self.lenient:
             raise ValueError(
@@ -184,7 +184,9 @@ class Method:
                     "min_cluster_size."
                 )
             if self.levels is None:
-                problem, labels = _retune(problem, labels, effort, rng)
+                problem, labels = retune(
+                    problem, labels, self._chosen_levels, effort, rng
+                )
             fit = self._finish(sample, problem, labels, self._first_rows(labels))
             homes = self._homes(sample, fit, effort)
             if homes is not None:
@@ -201,6 +203,13 @@ class Method:
         report = report.scaled(exact if abs(exact - 1) < 1e-4 else 1.0)
         report.trace[-1] = fit.criterion
         return replace(fit, search=report)
+
+    def _chosen_levels(self, problem: Problem, labels: np.ndarray) -> np.ndarray:
+        levels = choose_levels(problem, labels)
+        if self.typological and self.n_clusters > 1:
+            # Residuals in X must remain, and be comparable between the clusters.
+            levels[:] = min(levels.max(), max(1, problem.space.rank // 2))
+        return levels
 
     def _first_rows(self, labels: np.ndarray) -> np.ndarray:
         return np.array([np.argmax(labels == k) for k in range(self.n_clusters)])
@@ -237,7 +246,7 @@ class Method:
 
     def _known(self, sample: Sample, problem: Problem, labels: np.ndarray) -> Fit:
         if self.levels is None:
-            problem = problem.with_levels(Levels(choose_levels(problem, labels)))
+            problem = problem.with_levels(Levels(self._chosen_levels(problem, labels)))
         return self._finish(sample, problem, labels, np.arange(self.n_clusters))
 
     def _finish(
@@ -246,6 +255,8 @@ class Method:
         """Order the clusters by size, then by `ties`, and fit each exactly."""
         scaling = problem.space.scaling
         sizes = np.bincount(labels, sample.w > 0, self.n_clusters)
+        if problem.levels.by_size:  # as `Levels` breaks them
+            ties = np.arange(self.n_clusters)
         order = np.lexsort((ties, -sizes))
         levels = problem.levels.of(sizes[None])[0]
         clusters = []
@@ -267,22 +278,6 @@ class Method:
             planes = problem.fit_labels(problem.unit_labels(labels)[None])
             criterion = problem.objective.in_user_units(planes.criterion)[0]
         return replace(fit, criterion=float(criterion))
-
-
-def _retune(
-    problem: Problem, labels: np.ndarray, effort: Effort, rng: np.random.Generator
-) -> tuple[Problem, np.ndarray]:
-    """Choose the levels for the partition, and let it settle under them, in turn."""
-    settle = replace(effort, n_starts=1, refine=0)
-    for _ in range(_RETUNINGS):
-        levels = choose_levels(problem, labels)
-        if np.array_equal(levels, problem.levels.values):
-            break
-        problem, before = problem.with_levels(Levels(levels)), labels
-        labels, _ = search(problem, settle, rng, labels)
-        if np.array_equal(labels, before):
-            break
-    return problem, labels
 
 
 def _unit_free(sample: Sample, space: Space) -> np.ndarray:

@@ -247,5 +247,5 @@ def _least_variance(y: np.ndarray, several: bool) -> float:
     if not several:
         return float(1e-15 * spread) ** 2
     if 1 < len(values) <= len(y) / 4:  # rows that share a rounded value lie on a plane
-        return float(max(np.diff(values).min() ** 2 / 12, (1e-6 * spread) ** 2))
+        return float(max(np.median(np.diff(values)) ** 2 / 12, (1e-6 * spread) ** 2))
     return float(1e-6 * spread) ** 2

@@ -22,6 +22,7 @@ _SURVIVORS = (12, 3)  # in the first round and the last
 _SAME_NICHE = (0.55, 0.97)  # share of units two partitions agree on, first and last
 _FINALISTS = 3
 _MANY_ROWS = 2_000
+_LARGE_SLOT, _MOST_DEAR_ROUNDS = 4_000, 12  # where each fit solves a large system
 
 
 @dataclass(frozen=True)
@@ -129,9 +130,8 @@ def _improve(
     same = float(np.interp(lateness, (0, 1), _SAME_NICHE))
     pool = distinct_best(problem, pool, survivors, same)
     population = Population(problem, pool.labels, rng)
-    # Where every fit solves a large system, a smaller brood keeps the cost in step.
     per_move = _CHILDREN_PER_MOVE if problem.n_rows <= _MANY_ROWS else 4
-    if problem.tally.slot_size > 4_000:
+    if problem.tally.slot_size > _LARGE_SLOT:  # keeps the cost in step with the starts'
         per_move = 2
     parents = rng.permutation(len(MOVES) * per_move) % len(pool)
     children = np.empty((len(parents), problem.n_units), problem.label_type)
@@ -158,7 +158,9 @@ def _refine(
         many_rows, per_cluster = problem.n_rows > _MANY_ROWS, pool.steps.mean() / 2
         fewest = _FEWEST_ROUNDS // 2 if many_rows else _FEWEST_ROUNDS
         usual = problem.n_clusters * min(per_cluster, _MOST_ROUNDS_PER_CLUSTER)
-        rounds = max(1, round(effort.share * np.clip(usual, fewest, _MOST_ROUNDS)))
+        dear = problem.tally.slot_size > _LARGE_SLOT
+        most = _MOST_DEAR_ROUNDS if dear else _MOST_ROUNDS
+        rounds = max(1, round(effort.share * np.clip(usual, fewest, most)))
         trial = many_rows * max(1, round(effort.share * fewest))
     trace, steps = [pool.criterion.min()], 0
     with Progress("Improving", rounds, effort.disp) as progress:

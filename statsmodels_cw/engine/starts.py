@@ -5,11 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..local import ComponentModel
 from ..runtime.memory import chunks
+from .alternation import alternate
+from .levels import FEW_ROWS
 from .problem import ALL, PLAIN, Levels, Problem, Variants, smallest
 from .scaling import reciprocal
 
-_KMEANS_STEPS = 4
+_KMEANS_STEPS, _COARSE_STEPS = 4, 6
 
 
 def random_starts(
@@ -116,6 +119,18 @@ def layer_starts(
     )
 
 
+def _coarser(problem: Problem) -> Problem | None:
+    """Return the problem with half the components, if they could memorise rows.
+
+    A cluster that has memorised its rows never lets them go.
+    """
+    space, levels = problem.space, problem.levels.values
+    wide = problem.n_rows < FEW_ROWS * problem.n_clusters * space.rank
+    if wide and isinstance(space.local, ComponentModel) and levels.min() >= 3:
+        return problem.with_levels(Levels(levels // 2))
+    return None
+
+
 Kind = Callable[[Problem, int, np.random.Generator, Variants], np.ndarray]
 MIX: tuple[Kind, ...] = (kmeans_starts, random_starts, layer_starts, kmeans_starts)
 MIX += (subset_starts, kmeans_starts, subset_starts, kmeans_starts)
@@ -130,9 +145,15 @@ def mixed_starts(
 ) -> np.ndarray:
     """Return `count` starts, of the kinds in `mix` in turn."""
     labels = np.empty((count, problem.n_units), problem.label_type)
+    coarse = _coarser(problem)
     for make in dict.fromkeys(mix[:count]):
         members = np.flatnonzero(np.resize([kind is make for kind in mix], count))
         for run in chunks(len(members), problem.member_size, 2**21):
             some = members[run]
-            labels[some] = make(problem, len(some), rng, variants.members(some))
+            own = variants.members(some)
+            if coarse and make in (random_starts, subset_starts):
+                first = make(coarse, len(some), rng, own)
+                labels[some] = alternate(coarse, first, own, _COARSE_STEPS).labels
+            else:
+                labels[some] = make(problem, len(some), rng, own)
     return labels

@@ -6,9 +6,8 @@ from scipy.linalg import eigh
 from .components import ComponentModel, Components
 from .products import CrossProducts
 
-_LARGE = (
-    30  # from this size it pays to skip the other eigenvectors, one matrix at a time
-)
+# From this size it pays to skip the other eigenvectors, one matrix at a time.
+_LARGE = 30
 
 
 def _leading_pairs(matrices: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -25,6 +24,11 @@ class PCR(ComponentModel):
     """Regression on the directions in which the predictors vary most."""
 
     name = "PCR"
+
+    def candidates(self, rank: int, inertia: float) -> np.ndarray:
+        """Return counts up to the rank: the response may lie in the last components."""
+        first = super().candidates(rank, inertia)
+        return np.unique(np.r_[first, np.geomspace(first[-1], rank, 8).round()])
 
     def components(self, products: CrossProducts, count: int) -> Components:
         """Return the leading principal components."""

@@ -57,8 +57,10 @@ def per_cluster(
     return values
 
 
-def partition(labels: Any, data: Data, name: str, n_clusters: Any) -> np.ndarray:
-    """Return the user's labels as codes from 0, in their sorted order."""
+def partition(
+    labels: Any, data: Data, name: str, n_clusters: Any
+) -> tuple[np.ndarray, list[str]]:
+    """Return the user's labels as codes from 0, in sorted order, and their names."""
     codes, names = pd.factorize(align(labels, data, name), sort=True)
     if not is_auto(n_clusters) and len(names) != n_clusters:
         raise ValueError(
@@ -78,4 +80,4 @@ def partition(labels: Any, data: Data, name: str, n_clusters: Any) -> np.ndarray
         raise ValueError(
             f"A cluster of {name} has only rows of weight zero. Drop them."
         )
-    return codes
+    return codes, list(map(str, names))

@@ -247,7 +247,7 @@ class ClusterwiseModel(Model, ABC):
         self._check_assign(assign)
         start, choice, count = None, None, None
         if start_labels is not None:
-            start = partition(
+            start, _ = partition(
                 start_labels, self._layout.data, "start_labels", self.n_clusters
             )
             count = start.max() + 1
@@ -276,7 +276,8 @@ class ClusterwiseModel(Model, ABC):
         ----------
         labels : str or array_like
             A column's name, or a label for each row. Clusters are renumbered,
-            largest first; equal ones keep the labels' sorted order.
+            largest first; equal ones keep the labels' sorted order. The summary and
+            `cluster_names` tell which is which.
         assign, seed, n_jobs, disp
             As in `fit`.
 
@@ -287,9 +288,11 @@ class ClusterwiseModel(Model, ABC):
         """
         seed = whole_number(seed, "seed", 0)
         self._check_assign(assign)
-        codes = partition(labels, self._layout.data, "labels", self.n_clusters)
+        codes, names = partition(labels, self._layout.data, "labels", self.n_clusters)
         method = self._method(codes.max() + 1)
         fit = method.fit_partition(self._sample, codes)
+        firsts = np.unique(fit.labels, return_index=True)[1]
+        fit = replace(fit, names=tuple(names[code] for code in codes[firsts]))
         return self._results(method, fit, assign, seed, n_jobs, disp)
 
     def predict(self, *args: Any, **options: Any) -> np.ndarray:

@@ -163,7 +163,7 @@ def bootstrap(
         labels,
         df_model,
         fit.search is not None,
-        method.levels is None,
+        method.levels is None and not method.typological,
         rescale,
     )
 

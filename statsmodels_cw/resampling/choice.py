@@ -24,6 +24,7 @@ _CLEAR_SCORE = 3.5  # standard deviations above the drops on rebuilt data
 # Of the criterion that chance would have left. Whole groups can gain little by chance.
 _CLEAR_SHARE, _CLEAR_SHARE_IN_GROUPS = 0.75, 0.93
 _HARMLESS = (0.01, 0.03)  # least and most loss in prediction that evidence outweighs
+_PLAIN_SHARE, _MOST_LOSS = 0.3, 0.1  # the same, for regressions that are plain to see
 
 
 class Verdict(NamedTuple):
@@ -62,37 +63,48 @@ class Judge:
     def __init__(self, sample: Sample, rng: np.random.Generator) -> None:
         self._sample = unrounded(sample.draw(permutation.MAX_ROWS, rng), rng)
         self._share, self._rng = len(self._sample) / sample.n_counted, rng
-        self._least_rmse = np.inf  # of those kept, so that small losses cannot add up
+        self._best: OutOfFold | None = None  # of those kept: small losses can add up
+        self._evident: Method | None = None  # the most regressions shown to exist
         self.peaks_left = False  # in the residuals of the last one kept
 
     def verdict(
         self, method: Method, held_out: OutOfFold, kept: Method, standard: OutOfFold
     ) -> Verdict:
         """Keep `method` if it predicts better, or is clearly real and no worse."""
-        count, rmse = method.n_clusters, held_out.rmse
-        self._least_rmse = least = min(self._least_rmse, standard.rmse)
-        figures = f"RMSE {rmse:.4g} against {standard.rmse:.4g}, on the same folds"
-        if least <= 1e-9 * np.std(self._sample.y * standard.y_factor):
+        if self._best is None or standard.rmse < self._best.rmse:
+            self._best = standard
+        count, rmse, best = method.n_clusters, held_out.rmse, self._best
+
+        def decide(keep: bool, reason: str, rival: OutOfFold = standard) -> Verdict:
+            self.peaks_left &= not keep
+            figures = f"RMSE {rmse:.4g} against {rival.rmse:.4g}, on the same folds"
+            return Verdict(count, rmse, keep, f"{reason} ({figures})")
+
+        if best.rmse <= 1e-9 * np.std(self._sample.y * standard.y_factor):
             return Verdict(count, rmse, False, "the fit is exact already")
         if held_out.beats(standard):
-            reason = f"it predicts better than {kept.n_clusters} ({figures})"
-            return Verdict(count, rmse, True, reason)
+            return decide(True, f"it predicts better than {kept.n_clusters}")
+        loss, noise = rmse / best.rmse - 1, 2 * best.gap_se(held_out) / best.rmse
+        if loss > _MOST_LOSS:
+            return decide(False, "it predicts worse", best)
+        if self._evident and self._evident.n_clusters > kept.n_clusters:
+            kept = self._evident
+        left = self._share_left(method, kept)
+        if left == 1:
+            return decide(False, "no clear evidence for it, and no clear gain")
+        self._evident = method
         # Noise excuses a loss only so far: a few wild predictions inflate it too.
-        if rmse / least - 1 > np.clip(
-            2 * standard.gap_se(held_out) / least, *_HARMLESS
-        ):
-            return Verdict(count, rmse, False, f"it predicts worse ({figures})")
-        if self._clear_evidence(method, kept):
-            reason = (
-                f"there is clear evidence of more than {kept.n_clusters} regression"
-                f"{'s' * (kept.n_clusters > 1)}, though prediction gains little or "
-                f"nothing ({figures})"
-            )
-            return Verdict(count, rmse, True, reason)
-        reason = f"no clear evidence for it, and no clear gain ({figures})"
-        return Verdict(count, rmse, False, reason)
+        if loss > np.clip(noise, *_HARMLESS) and left > _PLAIN_SHARE:
+            return decide(False, "it predicts worse", best)
+        more = f"{kept.n_clusters} regression{'s' * (kept.n_clusters > 1)}"
+        return decide(
+            True,
+            f"there is clear evidence of more than {more}, though prediction gains "
+            "little or nothing",
+        )
 
-    def _clear_evidence(self, method: Method, kept: Method) -> bool:
+    def _share_left(self, method: Method, kept: Method) -> float:
+        """Return the criterion as a share of what chance leaves; 1 if not clear."""
         sample, rng = self._sample, self._rng
         method, kept = method.for_share(self._share), kept.for_share(self._share)
         if kept.n_clusters == 1:
@@ -105,7 +117,8 @@ class Judge:
         grouped = len(sample) >= 2 * (sample.units.max() + 1)
         share = _CLEAR_SHARE_IN_GROUPS if grouped else _CLEAR_SHARE
         margin = max(_CLEAR_SCORE * left[1:].std(), -np.log(share))
-        return bool(left[0] < min(left[1:].mean() - margin, left[1:].min()))
+        clear = left[0] < min(left[1:].mean() - margin, left[1:].min())
+        return float(np.exp(left[0] - left[1:].mean())) if clear else 1.0
 
 
 def choose_n_clusters(
@@ -139,7 +152,7 @@ def choose_n_clusters(
                 held_out = validate(candidate)
                 verdicts.append(judge.verdict(candidate, held_out, kept, standard))
                 if verdicts[-1].kept:
-                    kept, standard, judge.peaks_left = candidate, held_out, False
+                    kept, standard = candidate, held_out
                 progress.advance()
     except TooFewRowsError:
         if len(verdicts) < 2:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import chdtrc
 
 from ..engine.em import Mixture, climb
 from ..engine.em_search import HEAT_CYCLES, ROUGH
@@ -29,6 +30,7 @@ from .seeds import Stream
 _STARTS = 4  # for each replicate: the fit, and fresh ones
 # A rival fit is this near in log-likelihood, and this many standard errors away.
 _NEAR, _MOVED = 6.0, 0.75
+_SHARED_LEVEL = 0.01  # of the test that a group's errors go together
 _STABILITY_REPLICATES = 50  # that are applied to all the rows of large data
 
 
@@ -111,6 +113,22 @@ class MixtureAnalysis(Analysis):
                 return True
         return False
 
+    def _groups_share_errors(self) -> bool:
+        """Return whether groups have levels or slopes of their own in a component."""
+        sample, labels = self.sample, self.fit.labels
+        if sample.groups is None:
+            return False
+        parts, units, root = self.fit.components, sample.units, np.sqrt(sample.w)
+        sigma = np.array([part.sigma for part in parts])[labels]
+        errors = (sample.y - self.fit.fitted(sample.x))[:, 0] * root / sigma
+        centred = sample.x - np.stack([part.x_mean for part in parts])[labels]
+        pvalues = []
+        for column in (root, *(centred.T * root)):
+            squares = np.bincount(units, column**2)
+            statistic = np.bincount(units, column * errors) ** 2 @ reciprocal(squares)
+            pvalues.append(chdtrc(np.count_nonzero(squares), statistic))
+        return bool(np.nanmin(pvalues) * len(pvalues) < _SHARED_LEVEL)
+
     @cached_property
     def _doubt(self) -> str:
         """Why the observed information would mislead, if it would."""
@@ -118,6 +136,8 @@ class MixtureAnalysis(Analysis):
             return "BIC prefers fewer components"
         if self.fit.held:
             return "the fit lies on a bound"
+        if self._groups_share_errors():
+            return "the rows of a group share their errors"
         if self._roots is None:
             return "the likelihood is flat in some direction"
         if self._has_rival(self._roots):
@@ -153,6 +173,11 @@ class MixtureAnalysis(Analysis):
             text += (
                 " A component would collapse onto a few rows: it is held at "
                 f"{self.fit.min_size} rows or more, with a variance that cannot vanish."
+            )
+        if any(component.at_floor for component in self.fit.components):
+            text += (
+                " A component fits its rows exactly, as on tied responses. Its sigma "
+                "is only a lower bound, which then sets the likelihood and BIC."
             )
         if not self.fit.converged:
             text += " EM stopped with the likelihood still creeping up."

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..engine.levels import FEW_ROWS
 from ..engine.method import Fit, Method, TooFewRowsError
 from ..engine.problem import Levels, Problem, Variants
 from ..engine.sample import Sample
 from ..engine.search import descend
 from ..engine.starts import MIX, mixed_starts
+from ..local import OLS, PLS
 from ..runtime.memory import chunks
 from ..runtime.progress import Progress
 from ..runtime.workers import run_tasks
@@ -104,13 +106,15 @@ def one_regression(method: Method, sample: Sample) -> tuple[Sample, Fit]:
     Wild rows too few to make a cluster are left out: they would drown the rest.
     """
     single = method.plain().with_clusters(1)
-    if method.local.level_name:  # too few components leave signal in the noise
-        single = replace(single, levels=None)
+    if method.local.level_name:  # shrinkage would leave signal in the noise
+        ample = len(sample) >= FEW_ROWS * (sample.x.shape[1] + 1)
+        local, levels = (OLS(), (0.0,)) if ample else (PLS(), None)
+        single = replace(single, local=local, levels=levels)
     fit = single.fit_partition(sample, np.zeros(len(sample), np.intp))
     errors = (sample.y - fit.fitted(sample.x)) * fit.scaling.y_factor
     sizes = np.linalg.norm(errors, axis=1) * np.sqrt(sample.w)
     wild = sizes > _WILD * np.median(sizes)
-    if not 0 < wild.sum() < min(fit.min_size, len(sample) / 20):
+    if not 0 < wild.sum() < min(sample.x.shape[1] + 3, len(sample) / 20):
         return sample, fit
     rest = sample.take(np.flatnonzero(~wild))
     return rest, single.fit_partition(rest, np.zeros(len(rest), np.intp))

@@ -24,6 +24,13 @@ from .prediction import PredictionResults, resampled_prediction, textbook_predic
 from .saving import Saving
 from .summaries import fit_summary
 
+# What a statsmodels user will look for on the whole fit.
+_OF_ONE_CLUSTER = (
+    *("t_test", "f_test", "wald_test", "cov_params", "fvalue", "f_pvalue"),
+    *("rsquared_adj", "df_model", "df_resid", "llf", "aic", "bic"),
+    *("x_scores", "x_loadings", "x_weights", "vip", "explained_variance"),
+)
+
 
 @dataclass(frozen=True, repr=False)
 class Stability(Displayed):
@@ -101,6 +108,12 @@ class ClusterwiseResults(Descriptions, Frames, Pictures, Saving):
         """The number of rows in each cluster."""
         counted = self._analysis.fit.labels[self._analysis.sample.w > 0]
         return self._by_cluster(np.bincount(counted), "size")
+
+    @property
+    def cluster_names(self) -> Any:
+        """Each cluster's label in `fit_partition`, as text; None after a search."""
+        names = self._analysis.fit.names
+        return self._by_cluster(np.array(names, object), "label") if names else None
 
     def _levels(self, name: str, kind: type) -> Any:
         if self._analysis.method.local.level_name != name:
@@ -440,3 +453,19 @@ class ClusterwiseResults(Descriptions, Frames, Pictures, Saving):
             With ``as_text``, ``as_html``, ``as_latex`` and ``as_csv``.
         """
         return fit_summary(self, self._layout, self._analysis, alpha, max_terms)
+
+
+def _of_one_cluster(name: str) -> property:
+    def get(self: ClusterwiseResults) -> Any:
+        if self.n_clusters > 1:
+            raise InvalidStatisticError(
+                f"{name} belongs to one regression, and this fit has "
+                f"{self.n_clusters}. Use clusters[k].{name}."
+            )
+        return getattr(self.clusters[0], name)
+
+    return property(get, doc=f"With one cluster, ``clusters[0].{name}``.")
+
+
+for _name in _OF_ONE_CLUSTER:
+    setattr(ClusterwiseResults, _name, _of_one_cluster(_name))

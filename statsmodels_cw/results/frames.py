@@ -91,7 +91,7 @@ class Frames(Fitted):
             "cv.rmse": rmse,
             "homogeneity.p.value": test.pvalue if test else np.nan,
         }
-        if hasattr(self, "llf"):
+        if hasattr(self, "icl"):
             columns |= {key: getattr(self, name) for key, name in _LIKELIHOOD.items()}
         return self._named_if_several(pd.DataFrame(columns))
 

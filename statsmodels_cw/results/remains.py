@@ -16,7 +16,7 @@ _OF_FIT = (
     *("nobs", "sizes", "n_components", "alpha", "criterion", "search", "selection"),
     *("params", "ssr", "rsquared", "coefficient_function", "block_importance"),
     *("llf", "aic", "bic", "icl", "n_params", "converged", "held", "proportions"),
-    *("sigma", "concomitant_params"),
+    *("sigma", "concomitant_params", "cluster_names"),
 )
 _OF_CLUSTER = (
     *("cluster", "nobs", "params", "estimable", "df_model", "df_resid", "scale", "ssr"),
@@ -32,6 +32,7 @@ def remains_of(results: Any) -> dict[str, Any]:
     analysis, data = results._analysis, results._layout.data
     inferred = analysis.textbook or any("_root" in vars(p) for p in results._parts)
     values = _attributes(results, _OF_FIT)
+    values["equations"] = list(results.equations())
     if inferred:
         values |= _attributes(results, ["cov_type", "concomitant_bse"])
     if {"homogeneity", "held_out_single"} & vars(analysis).keys():

@@ -127,6 +127,17 @@ def _choice_notes(analysis: Analysis) -> list[str]:
     return notes
 
 
+def _small_cluster_notes(analysis: Analysis) -> list[str]:
+    fit = analysis.fit
+    size = np.bincount(fit.labels, analysis.sample.w > 0)[-1]
+    if not analysis.searched or size > min(fit.min_size + 2, len(fit.labels) / 10):
+        return []
+    return [
+        f"Cluster {len(fit.clusters) - 1} has about the fewest rows allowed. It may "
+        "only be gathering outliers: check those rows."
+    ]
+
+
 def _validation(analysis: Analysis) -> tuple[Facts, list[str]]:
     """Return the cross-validated figures, and notes on them."""
     try:
@@ -145,6 +156,8 @@ def _validation(analysis: Analysis) -> tuple[Facts, list[str]]:
         notes.append(
             "The in-sample R-squared puts each row in the cluster that fits it best, "
             "and is high even for noise. Judge by the cross-validated one."
+            + " Curvature can also pass for clusters."
+            * (not analysis.lacks_evidence)
         )
     return facts, notes
 
@@ -161,9 +174,11 @@ def _headline(analysis: Analysis) -> str:
         )
     text = (
         f"The data give no evidence of clusters (homogeneity test p = "
-        f"{test.pvalue:.3f}): one regression is enough."
+        f"{test.pvalue:.3f}): one regression may be enough."
     )
-    if count > 1:
+    if analysis.method.typological or analysis.method.cohesion:
+        text += " The test looks at the response alone; rows may still cluster in X."
+    elif count > 1:
         text += f" The {count} clusters below may be mere slices of its noise."
     return text
 
@@ -172,7 +187,9 @@ def _cluster_title(analysis: Analysis, part: Any, several: bool) -> str:
     facts = [counted(part.nobs, "row"), *_level(analysis, part.cluster)]
     facts.append(f"R-squared {fixed(part.rsquared)}")
     response = f", {part.model.endog_names}" * several
-    return f"Cluster {part.cluster}{response}: {', '.join(facts)}"
+    names = analysis.fit.names
+    given = f" (label {names[part.cluster]})" if names else ""
+    return f"Cluster {part.cluster}{given}{response}: {', '.join(facts)}"
 
 
 def fit_summary(
@@ -212,6 +229,7 @@ def fit_summary(
     tables, term_notes = _coefficient_tables(layout, parts, titles, alpha, most)
     top = Table.of_facts(left, right, f"{results.model.title} Results")
     notes = _choice_notes(analysis) + validation_notes + _data_notes(layout, analysis)
+    notes += _small_cluster_notes(analysis)
     return Report(
         [top, *tables, *results._extra_tables()], notes + term_notes, headline
     )

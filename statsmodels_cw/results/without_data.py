@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..assign.predictor import Forecast
+from ..report.equations import Equations
 from ..report.tables import Report
 from .cluster import ClusterResults
 from .clusterwise import ClusterwiseResults
@@ -145,6 +146,12 @@ class ResultsWithoutData(_Figures, ClusterwiseResults):
     def glance(self) -> pd.DataFrame:
         """Return the fit's figures, if they were computed while the rows were there."""
         return self._kept("glance")
+
+    def equations(self, digits: int = 6) -> Equations:
+        """Return the equations, with the default digits."""
+        if digits != 6:
+            raise _refusal("Choosing the digits")
+        return Equations(self._kept("equations"))
 
     def _content(self) -> dict[str, Any]:
         return self._source

@@ -28,7 +28,7 @@ class HomogeneityTest(Displayed):
     n_clusters : int
         The alternative.
     nobs : int
-        The rows used: on large data, a random part.
+        The rows used: on large data a random part, and without a few wild ones.
     """
 
     statistic: float
@@ -49,7 +49,7 @@ class HomogeneityTest(Displayed):
             ("No. Permutations", str(len(self.null_statistics))),
         ]
         title = f"Homogeneity Test: One Regression against {self.n_clusters}"
-        note = "Curvature or unequal variance can also give a small p-value."
+        note = "Curvature, or some kinds of unequal variance, can also give a small p."
         return Report([Table.of_facts(left, right, title)], [note])
 
 

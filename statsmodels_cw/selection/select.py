@@ -101,6 +101,15 @@ def _values(given: Any, name: str) -> list[Any]:
     return values
 
 
+def _candidate(model: ClusterwiseModel, setting: dict[str, Any]) -> ClusterwiseModel:
+    """Apply a setting; levels listed for other clusters give way to their largest."""
+    options = model._options | setting
+    for name in options.keys() & {"n_components", "alpha"}:
+        if np.ndim(options[name]) and len(options[name]) != setting["n_clusters"]:
+            options[name] = max(options[name])
+    return model.with_options(**options)
+
+
 def select(
     model: ClusterwiseModel,
     n_clusters: Any = range(1, 7),
@@ -158,7 +167,7 @@ def select(
     settings = [
         dict(zip(grid, values, strict=True)) for values in product(*grid.values())
     ]
-    candidates = [model.with_options(**setting) for setting in settings]
+    candidates = [_candidate(model, setting) for setting in settings]
     rules = _values(assign, "assign")
     for rule in rules:
         model._check_assign(rule)

@@ -228,3 +228,39 @@ def test_the_callers_function_subset_and_missing_rows():
 def test_a_search_too_large_for_memory_is_refused_with_its_size():
     with pytest.raises(MemoryError, match=r"need about [\d,.]+ GiB"):
         cw.clusterwise_ols("y ~ .", one_plane(), n_clusters=2).fit(n_starts=10**12)
+
+
+def test_a_given_partition_keeps_its_names(tmp_path):
+    data = two_planes(90).assign(site=["north", "south", "south"] * 30)
+    res = cw.clusterwise_ols("y ~ x1", data).fit_partition("site")
+    assert list(res.cluster_names) == ["south", "north"]
+    assert "Cluster 1 (label north): 30 rows" in res.summary().as_text()
+    for remove_data in (False, True):
+        res.save(tmp_path / "fit", remove_data)
+        loaded = cw.load(tmp_path / "fit")
+        assert loaded.cluster_names.equals(res.cluster_names)
+        assert loaded.equations() == res.equations()
+
+
+def test_one_regressions_statistics_are_served_or_pointed_to():
+    one = cw.clusterwise_ols("y ~ .", one_plane(), n_clusters=1).fit()
+    assert one.t_test("x2 = 0").pvalue == pytest.approx(one.pvalues.loc["x2", 0])
+    two = one.model.with_options(n_clusters=2).fit()
+    with pytest.raises(cw.InvalidStatisticError, match=r"clusters\[k\].f_test"):
+        two.f_test("x2 = 0")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_listed_components_hold_for_equal_clusters_and_in_select(seed):
+    data = two_planes(seed=seed)
+    model = cw.clusterwise_pls("y ~ .", data, n_clusters=2, n_components=[3, 2])
+    res = model.fit()
+    assert (list(res.sizes), list(res.n_components)) == ([60, 60], [3, 2])
+    assert list(cw.select(model, [2], cv=3).best.n_components) == [3, 2]
+
+
+def test_a_predictor_may_be_named_const():
+    data = one_plane().rename(columns={"x1": "const"})
+    res = cw.ClusterwisePLS(data.y, data.drop(columns="y"), n_clusters=1).fit()
+    assert list(res.params.index) == ["Intercept", "const", "x2"]
+    assert_allclose(res.predict(data), res.fittedvalues)

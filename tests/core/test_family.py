@@ -212,3 +212,17 @@ def test_a_heavier_block_counts_as_if_its_columns_were_larger():
         model.fit().fittedvalues,
         PLSRegression(1, scale=False).fit(scaled, data.y).predict(scaled),
     )
+
+
+def test_slices_name_the_columns_of_an_array():
+    x = one_plane(p=4).to_numpy()
+    model = cw.ClusterwisePLS(x[:, 4], x[:, :4], blocks={"a": slice(3), "b": 3})
+    assert list(model.blocks.of_column) == [0, 0, 0, 1]
+
+
+def test_typological_components_leave_a_residual_in_x():
+    rng, group = np.random.default_rng(0), np.arange(200) % 2
+    t = rng.normal(size=200)
+    x = np.c_[t, np.where(group, t, -t), t] + rng.normal(0, 0.1, (200, 3))
+    res = cw.TypologicalPLS(t + rng.normal(0, 0.1, 200), x, n_clusters=2).fit()
+    assert misplaced(res.labels) < 20

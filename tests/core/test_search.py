@@ -256,3 +256,13 @@ def test_wide_data_never_builds_a_square_of_the_predictors(model):
     assert misplaced(res.labels) == 0
     assert_allclose(predictions, y, atol=0.5)
     assert peak < 8 * 6_000**2 / 2
+
+
+def test_the_search_runs_again_with_the_components_that_the_data_needs():
+    data = shared_csv("tecator")
+    x = data.filter(regex=r"\d")
+    one, two = (
+        cw.cross_validate(cw.ClusterwisePLS(data.fat, x, n_clusters=k), 5).rmse
+        for k in (1, 2)
+    )
+    assert two < 0.8 * one
