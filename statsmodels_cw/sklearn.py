@@ -122,10 +122,8 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = self.model not in (
-            "mixture",
-            _MODELS["mixture"],
-        )
+        mixture = self.model in ("mixture", models.RegressionMixture)
+        tags.target_tags.multi_output = not mixture
         return tags
 
     def fit(

@@ -1,6 +1,6 @@
 """Which cluster a new row belongs to, judged from its predictors alone."""
 
-from .predictor import METHODS, Predictor, check_method, make_predictor
+from .predictor import Predictor, check_method, make_predictor
 from .rules import check_rule
 
-__all__ = ["METHODS", "Predictor", "check_method", "check_rule", "make_predictor"]
+__all__ = ["Predictor", "check_method", "check_rule", "make_predictor"]

@@ -29,12 +29,12 @@ class Winner(NamedTuple):
 
 
 def contest(
-    open_to_all: bool,
     sample: Sample,
     features: np.ndarray,
     labels: np.ndarray,
     fit: Fit,
     shuffled: np.ndarray,
+    open_to_all: bool,
 ) -> Winner:
     """Compare all the rules, or only the numbers of neighbours, on shuffled rows."""
     count = len(fit.clusters)

@@ -4,17 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import softmax
 
 from .features import class_means
 
 _FLOOR = 1e-6  # of the total variance, for a feature that no cluster varies in
 _ROWS_PER_FEATURE = 3
-
-
-def softmax(scores: np.ndarray) -> np.ndarray:
-    """Return probabilities (m, K) from log scores (K, m)."""
-    odds = np.exp(scores - scores.max(axis=0))
-    return (odds / odds.sum(axis=0)).T
 
 
 @dataclass(frozen=True)
@@ -41,7 +36,8 @@ class Linear:
     def __call__(self, features: np.ndarray) -> np.ndarray:
         """Return each row's probability of each cluster."""
         offsets = self.log_priors - np.sum(self.means**2, axis=1) / 2
-        return softmax(self.means @ self.whitening.T @ features.T + offsets[:, None])
+        scores = self.means @ self.whitening.T @ features.T + offsets[:, None]
+        return softmax(scores, axis=0).T
 
 
 @dataclass(frozen=True)
@@ -77,4 +73,4 @@ class Quadratic:
         """Return each row's probability of each cluster."""
         gaps = features @ self.whitenings - self.means[:, None]
         squares = np.einsum("kmr,kmr->km", gaps, gaps)
-        return softmax(self.offsets[:, None] - squares / 2)
+        return softmax(self.offsets[:, None] - squares / 2, axis=0).T

@@ -31,9 +31,8 @@ class Neighbours:
         k: int,
     ) -> Self:
         """Keep the rows, or an even draw from each cluster of too many."""
-        rows = np.lexsort((np.sum(features**2, axis=1), labels))[
-            :: -(-len(labels) // MAX_REFERENCE_ROWS)
-        ]
+        order = np.lexsort((np.sum(features**2, axis=1), labels))
+        rows = order[:: -(-len(labels) // MAX_REFERENCE_ROWS)]
         votes = np.eye(len(pooled.means))[labels[rows]] * weights[rows, None]
         return cls(pooled.whitening, features[rows] @ pooled.whitening, votes, k)
 
@@ -41,20 +40,18 @@ class Neighbours:
         """Return probabilities (len(ks), m, K) for several numbers of neighbours."""
         size = len(self.points)
         counts = np.minimum(ks, size)
+        most = counts.max()
         norms = np.sum(self.points**2, axis=1) / 2
         totals = np.empty((len(ks), len(features), self.votes.shape[1]))
         for run in chunks(len(features), size, 2**15):
             distances = -features[run] @ self.whitening @ self.points.T
             distances += norms
-            nearest = np.partition(distances, counts.max() - 1, axis=1)[
-                :, : counts.max()
-            ]
+            nearest = np.partition(distances, most - 1, axis=1)[:, :most]
             reach = np.sort(nearest, axis=1)[:, counts - 1]
             reach += _TIED * (1 + np.abs(reach))
             for i in range(len(ks)):
-                totals[i, run] = (distances <= reach[:, i, None]).astype(
-                    float
-                ) @ self.votes
+                voters = distances <= reach[:, i, None]
+                totals[i, run] = voters.astype(float) @ self.votes
         return totals / totals.sum(axis=2, keepdims=True)
 
     def __call__(self, features: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A fit and an assignment rule together: all that predicting needs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -12,13 +13,13 @@ from ..engine.scaling import reciprocal
 from ..runtime.memory import chunks
 from .rules import Rule, fit_rule
 
-METHODS = ("weighted", "direct")
+_METHODS = ("weighted", "direct")
 _LOGIT = "concomitant"  # the rule that is a mixture's own model of membership
 
 
 def check_method(method: str) -> None:
     """Refuse an unknown way to combine the clusters' predictions."""
-    if method not in METHODS:
+    if method not in _METHODS:
         raise ValueError(f"method={method!r} is unknown. Use 'weighted' or 'direct'.")
 
 
@@ -28,6 +29,11 @@ class Forecast(NamedTuple):
     mean: np.ndarray
     between: np.ndarray  # from not knowing the cluster
     within: np.ndarray  # around the cluster's plane, for a row of weight one
+
+    @staticmethod
+    def join(forecasts: Iterable["Forecast"]) -> "Forecast":
+        """Return the forecasts of several sets of rows as one."""
+        return Forecast(*map(np.concatenate, zip(*forecasts, strict=True)))
 
     def spread(self, weights: np.ndarray) -> np.ndarray:
         """Return the errors' expected size, up to a factor, for rows so weighted."""

@@ -92,10 +92,10 @@ def fit_rule(rule: Any, sample: Sample, fit: Fit, rng: np.random.Generator) -> R
     if rule in ("auto", "knn"):
         # An order of their own, so that the user's does not matter.
         order = np.lexsort((np.sum(features**2, axis=1), sample.y[:, 0]))
-        winner = contest(
-            rule == "auto", sample, features, labels, fit, rng.permutation(order)
+        shuffled = rng.permutation(order)
+        rule, k, priors, trust = contest(
+            sample, features, labels, fit, shuffled, open_to_all=rule == "auto"
         )
-        rule, k, priors, trust = winner
     if not trust:
         return Rule("prior", None, None, priors)
     pooled = Linear.fit(features, labels, weights, count)

@@ -62,9 +62,8 @@ def alternate(
         best.steps[active] = step
         if step == max_steps:
             break
-        stalled = (stalled + 1) * (
-            criterion + _PROGRESS * np.abs(criterion) >= previous
-        )
+        no_gain = criterion + _PROGRESS * np.abs(criterion) >= previous
+        stalled = (stalled + 1) * no_gain
         going = stalled < _PATIENCE
         if to_beat is not None and step > 2:
             with np.errstate(invalid="ignore"):
@@ -128,12 +127,8 @@ def refill(
     """Bring small clusters up to size, in place, with the units that lose least."""
     short = np.flatnonzero(sizes.min(axis=1) < problem.min_size)
     distances = problem.distances(planes, variants, short)
-    labels[short] = fill_clusters(
-        labels[short],
-        distances,
-        problem.counted_sizes(variants.members(short)),
-        problem.min_size,
-    )
+    counted = problem.counted_sizes(variants.members(short))
+    labels[short] = fill_clusters(labels[short], distances, counted, problem.min_size)
 
 
 def fill_clusters(

@@ -129,6 +129,10 @@ class Mixture:
         logs += self.gate.log_prior(gate) - 0.5 * log_variance * rows
         return logs
 
+    def log_joint_at(self, theta: np.ndarray) -> np.ndarray:
+        """Return `log_joint` with the residuals of the parameters' own planes."""
+        return self.log_joint(theta, self.residuals(theta))
+
     def expect(self, logs: np.ndarray, counts: np.ndarray | None = None) -> Expectation:
         """Return the posterior; a component short of rows is given the cheapest."""
         problem = self.problem
@@ -195,7 +199,7 @@ class Mixture:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the value at `theta`, who is held there, and the next parameters."""
         gate = self.split(theta)[2]
-        found = self.expect(self.log_joint(theta, self.residuals(theta)), counts)
+        found = self.expect(self.log_joint_at(theta), counts)
         shares = found.shares if counts is None else found.shares * counts[:, None]
         following, held = self.maximise(shares, gate)
         value = found.llf - found.cost - self.gate.penalty(gate)
@@ -217,10 +221,9 @@ def _climb(
 ) -> Runs:
     """Run SQUAREM (Varadhan and Roland, 2008), keeping only the steps that gain."""
     size = len(theta)
+    value, steps = np.full(size, -np.inf), np.zeros(size, int)
     held, converged = np.zeros((2, size), bool)
-    best = Runs(
-        theta.copy(), np.full(size, -np.inf), held, converged, np.zeros(size, int)
-    )
+    best = Runs(theta.copy(), value, held, converged, steps)
     active, reach = np.arange(size), np.full(size, 4.0)
     for cycle in range(cycles + 1):
         value, held, once = mixture.step(theta, counts)
@@ -247,10 +250,8 @@ def _climb(
         value, held, landed = mixture.step(leap, counts)
         good = (value >= plain) & (best.held[active] | ~held)
         theta = np.where(good[:, None, None], landed, twice)
-        reach = np.where(
-            good, np.maximum(reach, 4 * length.ravel()), length.ravel() / 2
-        )
-        reach = np.clip(reach, 2, 1e4)
+        tried = length.ravel()
+        reach = np.where(good, np.maximum(reach, 4 * tried), tried / 2).clip(2, 1e4)
     return best
 
 
@@ -259,6 +260,7 @@ def climb(
     theta: np.ndarray,
     cycles: int,
     tolerance: float,
+    *,
     n_jobs: int | None = 1,
     counts: np.ndarray | None = None,
     progress: Progress | None = None,
@@ -267,19 +269,9 @@ def climb(
 
     `counts` (B, units) says how much each unit counts for each member.
     """
-    tasks = [
-        (
-            mixture,
-            theta[run],
-            cycles,
-            tolerance,
-            None if counts is None else counts[run],
-        )
-        for run in chunks(len(theta), mixture.problem.member_size, _BATCH_SIZE)
-    ]
-    batches = []
-    for batch in run_tasks(_climb, tasks, n_jobs if len(tasks) > 1 else 1):
-        batches.append(batch)
-        if progress is not None:
-            progress.advance(len(batch.theta))
-    return Runs.join(batches)
+    tasks = []
+    for run in chunks(len(theta), mixture.problem.member_size, _BATCH_SIZE):
+        own_counts = None if counts is None else counts[run]
+        tasks.append((mixture, theta[run], cycles, tolerance, own_counts))
+    workers = n_jobs if len(tasks) > 1 else 1
+    return Runs.join(run_tasks(_climb, tasks, workers, progress))

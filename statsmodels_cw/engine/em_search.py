@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from ..runtime.memory import require_memory
 from ..runtime.progress import Progress
 from .em import Mixture, Runs, climb
-from .search import RACE_ROWS, Effort, SearchReport
-from .starts import mixed_starts
+from .search import Effort, SearchReport, first_partitions, race_size
 
 HEAT_CYCLES, ROUGH = 6, 1e-3  # what every start gets, and a gain too small to matter
 _FINAL_CYCLES, _LAST_CYCLES = 60, 300
@@ -19,12 +17,12 @@ def _best(mixture: Mixture, runs: Runs, count: int = 1) -> np.ndarray:
 
 def _race(mixture: Mixture, labels: np.ndarray, effort: Effort) -> Runs:
     """Give every start a few cycles, and let the leading third go on."""
-    theta = mixture.from_labels(labels)
-    with Progress("Starts", len(theta), effort.disp) as progress:
-        runs = climb(mixture, theta, HEAT_CYCLES, ROUGH, effort.n_jobs, None, progress)
+    theta, n_jobs = mixture.from_labels(labels), effort.n_jobs
+    progress = Progress("Starts", len(theta), effort.disp)
+    runs = climb(mixture, theta, HEAT_CYCLES, ROUGH, n_jobs=n_jobs, progress=progress)
     leaders = _best(mixture, runs, -(-len(theta) // 3))
     if len(leaders := leaders[~runs.converged[leaders]]):
-        later = climb(mixture, runs.theta[leaders], _FINAL_CYCLES, ROUGH, effort.n_jobs)
+        later = climb(mixture, runs.theta[leaders], _FINAL_CYCLES, ROUGH, n_jobs=n_jobs)
         later.steps[:] += runs.steps[leaders]
         for whole, part in zip(runs, later, strict=True):
             whole[leaders] = part
@@ -65,26 +63,19 @@ def search_mixture(
 ) -> tuple[Runs, SearchReport]:
     """Return the best run, and a report whose criterion is minus the log-likelihood."""
     problem = mixture.problem
-    size = max(RACE_ROWS, 20 * problem.n_clusters * problem.space.z.shape[1])
+    size = race_size(problem)
     arena, rows = mixture, np.arange(problem.n_rows)
     if problem.n_rows > 2 * size:
         arena, rows = mixture.draw(size, rng)
-    require_memory(
-        16.0 * effort.n_starts * arena.problem.n_units,
-        f"A search from {effort.n_starts:,} starts",
-        "Lower n_starts.",
-    )
-    labels = mixed_starts(arena.problem, effort.n_starts - (start is not None), rng)
-    if start is not None:
-        labels = np.vstack([arena.problem.unit_labels(start[rows]), labels])
+    given = None if start is None else start[rows]
+    labels = first_partitions(arena.problem, effort.n_starts, rng, given)
     pool = starts = _race(arena, labels, effort)
     winner = pool.take(_best(arena, pool))
     trace = [winner.value[0]]
     usual = round(effort.share * _ROUNDS) if len(labels) > 1 else 0
     for _ in range(usual if effort.refine is None else effort.refine):
-        pool = Runs.join(
-            [pool, _race(arena, _children(arena, winner.theta, rng), effort)]
-        )
+        children = _children(arena, winner.theta, rng)
+        pool = Runs.join([pool, _race(arena, children, effort)])
         winner = pool.take(_best(arena, pool))
         trace.append(winner.value[0])
 

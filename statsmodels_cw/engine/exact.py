@@ -31,6 +31,11 @@ class LocalFit:
     components: Components | None  # (H, p) each, on the scaled predictors
 
     @property
+    def coefficients(self) -> np.ndarray:
+        """The intercept above the slopes, (1 + p, q)."""
+        return np.vstack([self.intercept, self.slopes])
+
+    @property
     def variance(self) -> np.ndarray:
         """Each response's residual variance, for a row of weight one."""
         return self.ssr / max(self.df_resid, 1)

@@ -26,12 +26,11 @@ def _misfit(fit: LocalFit, rows: Sample) -> np.ndarray:
 def _suspects(
     sample: Sample, inside: np.ndarray, fit: LocalFit, most: int
 ) -> np.ndarray:
-    leverage = sample.w[inside] * np.concatenate(
-        [
-            np.sum(((sample.x[inside[run]] - fit.x_mean) @ fit.root) ** 2, axis=1)
-            for run in chunks(len(inside), len(fit.root))
-        ]
-    )
+    squares = [
+        np.sum(((sample.x[inside[run]] - fit.x_mean) @ fit.root) ** 2, axis=1)
+        for run in chunks(len(inside), len(fit.root))
+    ]
+    leverage = sample.w[inside] * np.concatenate(squares)
     high = np.flatnonzero(leverage > min(_LEVERAGE, _TIMES_MEAN * leverage.mean()))
     return inside[high[np.argsort(-leverage[high], kind="stable")[: max(most, 0)]]]
 

@@ -26,6 +26,14 @@ class TooFewRowsError(ValueError):
     """The rows cannot hold the clusters asked for."""
 
 
+def packing_error(problem: Problem) -> TooFewRowsError:
+    """Return the error for a search that found no partition of large enough parts."""
+    return TooFewRowsError(
+        f"The groups could not be packed into {problem.n_clusters} clusters of at "
+        f"least {problem.min_size} rows. Lower n_clusters or min_cluster_size."
+    )
+
+
 @dataclass(frozen=True)
 class Fit:
     """A partition, largest cluster first, and each cluster's equation."""
@@ -85,8 +93,8 @@ class Method:
 
     def plain(self) -> "Method":
         """Return the same local model under the paper's criterion."""
-        parts = (self.local, self.geometry, self.n_clusters, self.levels)
-        return Method(*parts, min_size=self.min_size, lenient=True)
+        base = Method(self.local, self.geometry, self.n_clusters, self.levels)
+        return replace(base, min_size=self.min_size, lenient=True)
 
     def problem(self, sample: Sample) -> Problem:
         """Prepare the sample for a search, or refuse it."""
@@ -137,11 +145,6 @@ class Method:
             return SquaredResiduals
         return partial(Cohesive, metric=self.cohesion * _unit_free(sample, space))
 
-    def max_clusters(self, problem: Problem) -> int:
-        """Return the most clusters that the rows could hold."""
-        sizes = problem.unit_sizes
-        return int(np.minimum(sizes, problem.min_size).sum() // problem.min_size)
-
     def check_room(self, problem: Problem) -> None:
         """Refuse more clusters or coefficients than the rows can support."""
         n, rank = int(problem.unit_sizes.sum()), problem.space.rank
@@ -150,7 +153,8 @@ class Method:
                 f"Least squares would fit these {n} rows exactly: there are too many "
                 "predictors for them. Use ClusterwisePLS, or fewer predictors."
             )
-        count, most = self.n_clusters, max(1, self.max_clusters(problem))
+        usable = np.minimum(problem.unit_sizes, problem.min_size).sum()
+        count, most = self.n_clusters, max(1, int(usable // problem.min_size))
         if count <= most:
             return
         if problem.unit_of_row is not None and count > problem.n_units:
@@ -178,11 +182,7 @@ class Method:
                 return self._known(sample, problem, np.zeros(len(sample), np.intp))
             labels, report = search(problem, effort, rng, start)
             if not np.isfinite(report.trace[-1]):
-                raise TooFewRowsError(
-                    f"The groups could not be packed into {self.n_clusters} clusters "
-                    f"of at least {problem.min_size} rows. Lower n_clusters or "
-                    "min_cluster_size."
-                )
+                raise packing_error(problem)
             if self.levels is None:
                 problem, labels = retune(
                     problem, labels, self._chosen_levels, effort, rng
@@ -194,10 +194,8 @@ class Method:
                     problem = problem.with_levels(Levels(np.maximum(fit.levels, 0.0)))
                 fit = self._finish(sample, problem, homes, self._first_rows(homes))
         if self.levels is None or homes is not None:
-            return replace(
-                fit,
-                search=replace(report, trace=np.r_[report.trace[:-1], fit.criterion]),
-            )
+            trace = np.r_[report.trace[:-1], fit.criterion]
+            return replace(fit, search=replace(report, trace=trace))
         # The search ran in single precision; its figures end on the exact one.
         exact = fit.criterion / report.trace[-1] if report.trace[-1] else 1.0
         report = report.scaled(exact if abs(exact - 1) < 1e-4 else 1.0)
@@ -268,9 +266,8 @@ class Method:
             rows = sample if inside.all() else sample.take(np.flatnonzero(inside))
             intercept = self.geometry.intercept
             clusters.append(fit_cluster(rows, self.local, level, scaling, intercept))
-        fit = Fit(
-            np.argsort(order)[labels], tuple(clusters), scaling, 0.0, problem.min_size
-        )
+        renamed = np.argsort(order)[labels]
+        fit = Fit(renamed, tuple(clusters), scaling, 0.0, problem.min_size)
         if problem.objective.residual_only:
             residuals = (sample.y - fit.fitted(sample.x)) * scaling.y_factor
             criterion = sample.w @ np.sum(residuals**2, axis=1)
@@ -286,9 +283,8 @@ def _unit_free(sample: Sample, space: Space) -> np.ndarray:
     rows = slice(None, None, -(-len(sample) // max(20_000, 2 * space.z.shape[1])))
     if scaling.basis is None and len(space.rotation) <= len(sample):
         # From z back to the scaled columns, and from there to standardised ones.
-        root = np.linalg.pinv(space.rotation) * reciprocal(
-            scaling.x_sd * scaling.factor
-        )
+        unit = reciprocal(scaling.x_sd * scaling.factor)
+        root = np.linalg.pinv(space.rotation) * unit
     else:
         standardised = (sample.x[rows] - space.x_origin) * reciprocal(scaling.x_sd)
         z = space.z[rows, : -space.n_responses].astype(float)

@@ -12,7 +12,7 @@ from .em import Expectation, Mixture, unit_gate
 from .em_search import search_mixture
 from .exact import LocalFit, fit_cluster
 from .gate import Gate, softmax
-from .method import Fit, Method, TooFewRowsError
+from .method import Fit, Method, packing_error
 from .problem import Problem
 from .sample import Sample
 from .search import Effort
@@ -85,16 +85,14 @@ class MixtureMethod(Method):
             z[:, -1:] = (sample.y - space.y_origin) / space.y_unit
             space = replace(space, z=z)
             objective = self._objective(sample, space)
-            settings = (objective, problem.levels, problem.min_size)
-            problem = Problem(space, sample.w, sample.groups, *settings)
+            levels, least = problem.levels, problem.min_size
+            problem = Problem(space, sample.w, sample.groups, objective, levels, least)
         given = sample.concomitant
         gate = Gate.of(None if given is None else unit_gate(problem, given))
-        half_share = sample.n_counted / (2 * self.n_clusters)
-        small = (
-            0
-            if self.min_size
-            else float(np.clip(half_share, *_SMALL * problem.min_size))
-        )
+        small = 0.0
+        if not self.min_size:
+            half_share = sample.n_counted / (2 * self.n_clusters)
+            small = float(np.clip(half_share, *_SMALL * problem.min_size))
         floor = _least_variance(space.z[sample.w > 0, -1], self.n_clusters > 1)
         floor *= space.scaling.mean_weight
         return Mixture(problem, gate, self.equal_variance, floor, small)
@@ -131,7 +129,7 @@ class MixtureMethod(Method):
         start: np.ndarray | None,
     ) -> MixtureFit:
         run, report = search_mixture(mixture, effort, rng, start)
-        logs = mixture.log_joint(run.theta, mixture.residuals(run.theta))
+        logs = mixture.log_joint_at(run.theta)
         fit = self._exact(sample, mixture, run.theta, mixture.expect(logs).shares)
         report.trace[-1] = fit.criterion
         held, converged = fit.held or bool(run.held[0]), bool(run.converged[0])
@@ -150,8 +148,9 @@ class MixtureMethod(Method):
         shares = mixture.problem.indicators(known).astype(float)
         theta = mixture.from_labels(known)
         gate, counted = mixture.split(theta)[2], mixture.problem.unit_sizes > 0
-        for _ in range(_GATE_STEPS * (mixture.gate.width > 1 < self.n_clusters)):
-            gate[:] = mixture.gate.improve(gate, shares * counted)
+        if mixture.gate.width > 1 and self.n_clusters > 1:
+            for _ in range(_GATE_STEPS):
+                gate[:] = mixture.gate.improve(gate, shares * counted)
         return self._exact(sample, mixture, theta, shares, known)
 
     def _exact(
@@ -186,10 +185,7 @@ class MixtureMethod(Method):
             joint = np.sum(logs * shares * counted, axis=(1, 2))
             found = Expectation(shares, known, joint, np.zeros(1))
         if np.isinf(found.cost[0]):
-            raise TooFewRowsError(
-                f"The groups could not be packed into {count} clusters of at least "
-                f"{problem.min_size} rows. Lower n_clusters or min_cluster_size."
-            )
+            raise packing_error(problem)
 
         labels, posterior = problem.per_row(found.labels[0]), found.shares[0]
         sizes = problem.sizes(found.labels)[0]
@@ -202,13 +198,13 @@ class MixtureMethod(Method):
                 ssr=np.array([(sample.w * (labels == k)) @ errors[k] ** 2]),
                 df_resid=int(sizes[k]) - intercept - planes[k].df_model,
             )
-            sigma = float(np.sqrt(variances[k]) * space.y_unit)
-            at_floor = bool(variances[k] <= mixture.floor)
-            components.append(
-                Component(
-                    **vars(plane), sigma=sigma, rows=float(rows[k]), at_floor=at_floor
-                )
+            component = Component(
+                **vars(plane),
+                sigma=float(np.sqrt(variances[k]) * space.y_unit),
+                rows=float(rows[k]),
+                at_floor=bool(variances[k] <= mixture.floor),
             )
+            components.append(component)
         n_params = count * (space.rank + intercept) + (count - 1) * mixture.gate.width
         n_params += 1 if self.equal_variance else count
         llf = float(found.llf[0]) + mixture.offset

@@ -145,13 +145,12 @@ def thin(population: Population, parents: np.ndarray) -> np.ndarray:
 
 
 def flip(population: Population, parents: np.ndarray) -> np.ndarray:
-    """Move a unit or two at random: PLS's optimum need not be a fixed point."""
+    """Move up to three units at random: PLS's optimum need not be a fixed point."""
     problem, rng, count = population.problem, population.rng, len(parents)
     labels = population.labels[parents]
     units = rng.integers(problem.n_units, size=(count, 3))
-    labels[np.arange(count)[:, None], units] = rng.integers(
-        problem.n_clusters, size=units.shape
-    )
+    targets = rng.integers(problem.n_clusters, size=units.shape)
+    labels[np.arange(count)[:, None], units] = targets
     return labels
 
 

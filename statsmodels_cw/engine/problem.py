@@ -157,9 +157,8 @@ class Problem:
 
     def indicators(self, labels: np.ndarray) -> np.ndarray:
         """Return labels (B, units) as booleans (B, K, units)."""
-        return (
-            labels[:, None] == np.arange(self.n_clusters, dtype=labels.dtype)[:, None]
-        )
+        clusters = np.arange(self.n_clusters, dtype=labels.dtype)
+        return labels[:, None] == clusters[:, None]
 
     def sizes(self, labels: np.ndarray, variants: Variants = PLAIN) -> np.ndarray:
         """Return the number of distinct rows in each cluster, (B, K)."""
@@ -209,12 +208,10 @@ class Problem:
                 labels[members] = smallest(self.distances(planes, variants, members))
                 continue
             for rows in chunks(self.n_rows, n_clusters * q, 2**17):
-                values = measure(
-                    planes, members, rows, variants.responses(members, rows)
-                )
-                labels[members, rows] = smallest(
-                    values.reshape(len(values), n_clusters, -1)
-                )
+                y = variants.responses(members, rows)
+                values = measure(planes, members, rows, y)
+                values = values.reshape(len(values), n_clusters, -1)
+                labels[members, rows] = smallest(values)
         return labels
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import orth
 
 from ..runtime.memory import chunks
 from .sample import Sample
@@ -93,10 +94,11 @@ def fit_scaling(sample: Sample, geometry: Geometry) -> Scaling:
         factor *= np.sqrt(geometry.block_weights * reciprocal(inertia))[geometry.blocks]
     basis = None
     if geometry.span is not None:
-        from scipy.linalg import orth
-
         basis = orth(geometry.span * reciprocal(factor)[:, None])
     several = geometry.scale_y and len(y_sd) > 1
     y_factor = 1 / np.where(several & (y_sd > 0), y_sd, 1.0)
-    totals = float(np.sum((x_sd * factor) ** 2)), float(weights.sum() / count)
-    return Scaling(x_mean, x_sd, factor, basis, y_mean, y_sd, y_factor, *totals)
+    variance = float(np.sum((x_sd * factor) ** 2))
+    mean_weight = float(weights.sum() / count)
+    return Scaling(
+        x_mean, x_sd, factor, basis, y_mean, y_sd, y_factor, variance, mean_weight
+    )

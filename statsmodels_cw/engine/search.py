@@ -12,7 +12,7 @@ from .moves import MOVES, Population
 from .problem import PLAIN, Problem, Variants
 from .starts import mixed_starts
 
-RACE_ROWS = 5_000  # past twice this, the starts and rounds run on a subsample
+_RACE_ROWS = 5_000  # past twice this, the starts and rounds run on a subsample
 _BATCH_SIZE = 2**19  # numbers in play in one task
 _CHILDREN_PER_MOVE = 5
 _STEPS_PER_ROUND = 12
@@ -76,10 +76,11 @@ class SearchReport:
 def descend(
     problem: Problem,
     labels: np.ndarray,
-    n_jobs: int | None = 1,
     variants: Variants = PLAIN,
     max_steps: int = MAX_STEPS,
+    *,
     to_beat: np.ndarray | None = None,
+    n_jobs: int | None = 1,
     progress: Progress | None = None,
 ) -> Partitions:
     """Run `alternate` on any number of partitions, in batches of bounded size."""
@@ -87,12 +88,7 @@ def descend(
     for run in chunks(len(labels), problem.member_size, _BATCH_SIZE):
         target = None if to_beat is None else to_beat[run]
         tasks.append((problem, labels[run], variants.members(run), max_steps, target))
-    batches = []
-    for batch in run_tasks(alternate, tasks, n_jobs):
-        batches.append(batch)
-        if progress is not None:
-            progress.advance(len(batch))
-    return Partitions.join(batches)
+    return Partitions.join(run_tasks(alternate, tasks, n_jobs, progress))
 
 
 def distinct_best(
@@ -138,12 +134,11 @@ def _improve(
     for i, move in enumerate(MOVES):
         brood = slice(i * per_move, (i + 1) * per_move)
         children[brood] = move(population, parents[brood])
+    if len(parents) * problem.member_size <= 4 * _BATCH_SIZE:
+        n_jobs = 1
+    to_beat = pool.criterion[parents]
     grown = descend(
-        problem,
-        children,
-        n_jobs if len(parents) * problem.member_size > 4 * _BATCH_SIZE else 1,
-        max_steps=_STEPS_PER_ROUND,
-        to_beat=pool.criterion[parents],
+        problem, children, max_steps=_STEPS_PER_ROUND, to_beat=to_beat, n_jobs=n_jobs
     )
     return Partitions.join([pool, grown]), int(grown.steps.sum())
 
@@ -185,6 +180,23 @@ def _carry_over(source: Problem, labels: np.ndarray, target: Problem) -> np.ndar
     return moved
 
 
+def race_size(problem: Problem) -> int:
+    """Return the rows that the starts need; with over twice as many, draw these."""
+    return max(_RACE_ROWS, 20 * problem.n_clusters * problem.space.z.shape[1])
+
+
+def first_partitions(
+    problem: Problem, count: int, rng: np.random.Generator, start: np.ndarray | None
+) -> np.ndarray:
+    """Return `count` starts; `start`, by row, is the first of them."""
+    what = f"A search from {count:,} starts"
+    require_memory(16.0 * count * problem.n_units, what, "Lower n_starts.")
+    if start is None:
+        return mixed_starts(problem, count, rng)
+    others = mixed_starts(problem, count - 1, rng)
+    return np.vstack([problem.unit_labels(start), others])
+
+
 def search(
     problem: Problem,
     effort: Effort,
@@ -192,19 +204,13 @@ def search(
     start: np.ndarray | None = None,
 ) -> tuple[np.ndarray, SearchReport]:
     """Return the best row labels found. `start`, by row, counts as the first start."""
-    size = max(RACE_ROWS, 20 * problem.n_clusters * problem.space.z.shape[1])
+    size = race_size(problem)
     racing = problem.n_rows > 2 * size
     arena, rows = problem.draw(size, rng) if racing else (problem, slice(None))
-    require_memory(
-        16.0 * effort.n_starts * arena.n_units,
-        f"A search from {effort.n_starts:,} starts",
-        "Lower n_starts.",
-    )
-    labels = mixed_starts(arena, effort.n_starts - (start is not None), rng)
-    if start is not None:
-        labels = np.vstack([arena.unit_labels(start[rows]), labels])
-    with Progress("Starts", len(labels), effort.disp) as progress:
-        pool = descend(arena, labels, effort.n_jobs, progress=progress)
+    given = None if start is None else start[rows]
+    labels = first_partitions(arena, effort.n_starts, rng, given)
+    progress = Progress("Starts", len(labels), effort.disp)
+    pool = descend(arena, labels, n_jobs=effort.n_jobs, progress=progress)
     starts, steps = pool.criterion, int(pool.steps.sum())
     pool, trace, spent = _refine(arena, pool, effort, rng)
     finalists = _FINALISTS if racing else 1

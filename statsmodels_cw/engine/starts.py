@@ -68,11 +68,9 @@ def kmeans_starts(
     labels = np.empty((count, problem.n_units), problem.label_type)
     for run in chunks(count, n_clusters * problem.n_units):
         own = variants.responses(run)
-        y = (
-            shared[None, -q:]
-            if own is None
-            else problem.mean_by_unit(own.swapaxes(1, 2))
-        )
+        y = shared[None, -q:]
+        if own is not None:
+            y = problem.mean_by_unit(own.swapaxes(1, 2))
         on_x, on_y = emphasis[run, :, :-q], emphasis[run, :, -q:]
         norms = on_x @ squares + on_y @ y**2
         inside = seeds[run, :, None] == np.arange(problem.n_units)
@@ -114,9 +112,8 @@ def layer_starts(
     shares = rng.dirichlet(np.full(problem.n_clusters, 10), count).cumsum(axis=1)
     places = (shares[:, :-1] * (problem.n_units - 1)).astype(int)
     cuts = np.sort(residuals, axis=1)[each[:, None], places]
-    return np.sum(
-        residuals[:, None] > cuts[..., None], axis=1, dtype=problem.label_type
-    )
+    above = residuals[:, None] > cuts[..., None]
+    return above.sum(axis=1, dtype=problem.label_type)
 
 
 def _coarser(problem: Problem) -> Problem | None:

@@ -41,7 +41,7 @@ class Tally(ABC):
         n_slots: int,
         y: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Sum E rows into slots. `slots` and `weights` are (E, c): c uses a row."""
+        """Sum E rows into slots. `slots` and `weights` are (E, uses of a row)."""
 
     @abstractmethod
     def of_weights(

@@ -72,12 +72,8 @@ class RowProducts(CrossProducts):
 
     def xx(self) -> np.ndarray:
         """Return X'X."""
-        return np.stack(
-            [
-                ((self.x - mean).T * weights) @ (self.x - mean)
-                for mean, weights in zip(self.x_mean, self.row_weights, strict=True)
-            ]
-        )
+        fits = zip(self.x_mean, self.row_weights, strict=True)
+        return np.stack([((self.x - mean).T * w) @ (self.x - mean) for mean, w in fits])
 
     def times(self, vectors: np.ndarray) -> np.ndarray:
         """Return X'X v."""

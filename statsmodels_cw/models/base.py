@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -88,7 +89,8 @@ class ClusterwiseModel(Model, ABC):
                 groups=groups,
                 ensure_constant=self._always_has_intercept,
             )
-        self._layout, self._sample = Layout(data), Layout(data).sample()
+        self._layout = Layout(data)
+        self._sample = self._layout.sample()
         single = len(data.response_names) == 1
         y = data.y[:, 0] if single else data.y
         super().__init__(y, data.x, hasconst=self._layout.has_constant)
@@ -195,14 +197,15 @@ class ClusterwiseModel(Model, ABC):
         self._check_data()
         rng = Stream.CHOICE.rng(seed)
         with one_blas_thread():
-            return choose_n_clusters(self._method(), self._sample, assign, effort, rng)
+            return choose_n_clusters(self._method(), self._sample, effort, rng, assign)
 
     def _chooser(self, assign: Any, effort: Effort) -> Learner:
         """Return what stands for ``"auto"`` in a training fold."""
-        return Chooser(self._method(), assign, effort)
+        return Chooser(self._method(), effort, partial(choose_n_clusters, rule=assign))
 
-    def _results(self, method: Method, fit: Fit, *settings: Any) -> ClusterwiseResults:
-        analysis = Analysis(method, self._sample, fit, *settings)
+    def _results(self, method: Method, fit: Fit, **options: Any) -> ClusterwiseResults:
+        """Return the results of a fit; `options` are the other fields of `Analysis`."""
+        analysis = Analysis(method, self._sample, fit, **options)
         return ClusterwiseResults(self, self._layout, analysis)
 
     def fit(
@@ -257,7 +260,9 @@ class ClusterwiseModel(Model, ABC):
             count = choice.chosen.n_clusters
         method = self._method(count)
         fit = method.fit(self._sample, effort, Stream.SEARCH.rng(seed), start)
-        return self._results(method, fit, assign, seed, n_jobs, disp, choice)
+        return self._results(
+            method, fit, rule=assign, seed=seed, n_jobs=n_jobs, disp=disp, choice=choice
+        )
 
     def fit_partition(
         self,
@@ -293,7 +298,9 @@ class ClusterwiseModel(Model, ABC):
         fit = method.fit_partition(self._sample, codes)
         firsts = np.unique(fit.labels, return_index=True)[1]
         fit = replace(fit, names=tuple(names[code] for code in codes[firsts]))
-        return self._results(method, fit, assign, seed, n_jobs, disp)
+        return self._results(
+            method, fit, rule=assign, seed=seed, n_jobs=n_jobs, disp=disp
+        )
 
     def predict(self, *args: Any, **options: Any) -> np.ndarray:
         """Refuse: coefficients alone do not say which cluster a row is in."""

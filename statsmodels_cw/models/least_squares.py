@@ -64,6 +64,5 @@ class ClusterwiseRidge(ClusterwiseModel):
         self._options |= {"alpha": alpha, "scale": scale}
 
     def _local_method(self) -> Method:
-        return Method(
-            Ridge(), Geometry(scale=self.scale, scale_y=self.scale), levels=self._levels
-        )
+        geometry = Geometry(scale=self.scale, scale_y=self.scale)
+        return Method(Ridge(), geometry, levels=self._levels)

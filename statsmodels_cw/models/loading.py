@@ -38,8 +38,9 @@ def load(path: str | os.PathLike[str]) -> ClusterwiseResults:
             "or upgrade statsmodels_cw."
         )
     model, fit = cls(saved["data"], None, **saved["options"]), saved["fit"]
-    settings = saved["assign"], saved["seed"], None, saved["disp"], saved["choice"]
-    results = model._results(model._method(len(fit.clusters)), fit, *settings)
+    method = model._method(len(fit.clusters))
+    options = {key: saved[key] for key in ("seed", "disp", "choice")}
+    results = model._results(method, fit, rule=saved["assign"], **options)
     results._analysis.predictor = saved["predictor"]
     return results
 

@@ -11,8 +11,8 @@ from ..engine.mixture import MixtureFit, MixtureMethod
 from ..engine.scaling import Geometry
 from ..engine.search import Effort
 from ..local import OLS
-from ..resampling.bic import BicChooser, choose_by_bic
-from ..resampling.choice import Choice
+from ..resampling.bic import choose_by_bic
+from ..resampling.choice import Choice, Chooser
 from ..resampling.folds import Learner
 from ..resampling.mixture import MixtureAnalysis
 from ..resampling.seeds import Stream
@@ -100,11 +100,11 @@ class RegressionMixture(ClusterwiseModel):
         return choose_by_bic(self._method(), self._sample, effort, rng)
 
     def _chooser(self, assign: Any, effort: Effort) -> Learner:
-        return BicChooser(self._method(), effort)
+        return Chooser(self._method(), effort, choose_by_bic)
 
-    def _results(self, method: Method, fit: Fit, *settings: Any) -> MixtureResults:
+    def _results(self, method: Method, fit: Fit, **options: Any) -> MixtureResults:
         assert isinstance(method, MixtureMethod) and isinstance(fit, MixtureFit)
-        analysis = MixtureAnalysis(method, self._sample, fit, *settings)
+        analysis = MixtureAnalysis(method, self._sample, fit, **options)
         return MixtureResults(self, self._layout, analysis)
 
 

@@ -93,10 +93,13 @@ class Analysis:
                 self.method, self.sample, self.fit, rng, self.n_jobs, self.disp
             )
 
+    def rows_of(self, k: int) -> np.ndarray:
+        """Return the positions of a cluster's rows, without those of weight zero."""
+        return np.flatnonzero((self.fit.labels == k) & (self.sample.w > 0))
+
     def _n_units(self, k: int) -> int:
-        inside = (self.fit.labels == k) & (self.sample.w > 0)
-        groups = self.sample.groups
-        return int(inside.sum()) if groups is None else len(np.unique(groups[inside]))
+        rows, groups = self.rows_of(k), self.sample.groups
+        return len(rows if groups is None else np.unique(groups[rows]))
 
     def inference_df(self, k: int) -> float:
         """Return the degrees of freedom of a cluster's t and F tests."""
@@ -113,12 +116,10 @@ class Analysis:
         root = resampled_root(self.deviations(k, response), textbook)
         if textbook is not None:
             return root
-        rows = self.sample.take(np.flatnonzero((self.fit.labels == k) * self.sample.w))
+        rows = self.sample.take(self.rows_of(k))
         if self.counts_shrinkage(k):
             full = fit_cluster(rows, OLS(), 0.0, self.fit.scaling, True)
-            bias = np.vstack(
-                [cluster.intercept - full.intercept, cluster.slopes - full.slopes]
-            )
+            bias = cluster.coefficients - full.coefficients
             root = np.column_stack([root, bias[:, response]])
         return with_rare_columns(root, rows, cluster, response)
 
@@ -172,9 +173,8 @@ class Analysis:
         if method.n_clusters > 1 and not self.searched:
             learn = KnownPartition(method, self.fit.labels[rows])
         rng = Stream.FOLDS.rng(self.seed)
-        splits = make_splits(
-            np.arange(len(part)) if by_row else part.units, N_FOLDS, rng
-        )
+        units = np.arange(len(part)) if by_row else part.units
+        splits = make_splits(units, N_FOLDS, rng)
         return out_of_fold(
             part,
             splits,

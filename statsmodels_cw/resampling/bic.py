@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..engine.method import Fit, TooFewRowsError
+from ..engine.method import TooFewRowsError
 from ..engine.mixture import Criteria, MixtureFit, MixtureMethod
 from ..engine.sample import Sample
 from ..engine.search import Effort
@@ -68,22 +68,3 @@ def choose_by_bic(
             progress.advance()
     where = f" on a random {len(part):,} rows" * (len(part) < sample.n_counted)
     return BicChoice.among(tried, where)
-
-
-@dataclass(frozen=True)
-class BicChooser:
-    """Learns the number of components too."""
-
-    method: MixtureMethod
-    effort: Effort
-
-    def __call__(
-        self, sample: Sample, rows: np.ndarray, rng: np.random.Generator
-    ) -> Fit:
-        """Fit the training rows."""
-        train, method = (
-            sample.take(rows),
-            self.method.for_share(len(rows) / len(sample)),
-        )
-        count = choose_by_bic(method, train, self.effort, rng).chosen.n_clusters
-        return method.with_clusters(count).fit(train, self.effort, rng)

@@ -21,6 +21,7 @@ from ..runtime.workers import run_tasks
 
 N_REPLICATES = 200
 MAX_ROWS = 3_000  # past this, replicates run on a subsample and are scaled to size
+STABILITY_REPLICATES = 50  # that are applied to all the rows of large data
 _FRESH = (subset_starts, subset_starts, layer_starts)
 _STEPS = 20
 _HANDICAP = 3.0
@@ -66,7 +67,7 @@ def _refit(plan: _Plan, counts: np.ndarray, rng: np.random.Generator) -> np.ndar
     own = Variants(counts=counts, of_member=np.arange(count).repeat(len(_FRESH)))
     fresh = mixed_starts(problem, count * len(_FRESH), rng, own, _FRESH)
     starts[:, 1:] = fresh.reshape(count, len(_FRESH), -1)
-    found = descend(problem, starts.reshape(count * each, -1), 1, variants, _STEPS)
+    found = descend(problem, starts.reshape(count * each, -1), variants, _STEPS)
     # The fit has had a long search on nearly these rows, and the fresh starts a short
     # one. It wins only by more than such a search gains from noise.
     criteria = found.criterion.reshape(count, each)
@@ -82,13 +83,10 @@ def _rescaled(plan: _Plan, products: CrossProducts) -> tuple[CrossProducts, np.n
     if not plan.rescale:
         return products, np.ones((len(products.weight), 1))
     shape = (-1, problem.n_clusters, len(products.noise))
-    weight, means = (
-        products.weight.reshape(shape[:2])[..., None],
-        products.x_mean.reshape(shape),
-    )
-    overall = np.sum(weight * means, axis=1, keepdims=True) / weight.sum(
-        1, keepdims=True
-    )
+    weight = products.weight.reshape(-1, problem.n_clusters, 1)
+    means = products.x_mean.reshape(shape)
+    total = weight.sum(axis=1, keepdims=True)
+    overall = np.sum(weight * means, axis=1, keepdims=True) / total
     squares = products.squares().reshape(shape) + weight * (means - overall) ** 2
     x = problem.space.z[:, 1 : -problem.space.n_responses]
     original = problem.weights @ (x - np.average(x, 0, problem.weights)) ** 2
@@ -143,8 +141,8 @@ def bootstrap(
     sample: Sample,
     fit: Fit,
     rng: np.random.Generator,
-    n_jobs: int | None = 1,
-    disp: bool | None = False,
+    n_jobs: int | None,
+    disp: bool | None,
 ) -> Replicates:
     """Resample the rows, or the groups, and fit again."""
     whole = method.problem(sample).with_levels(Levels(np.maximum(fit.levels, 0.0)))
@@ -153,28 +151,24 @@ def bootstrap(
     # A replicate has about two thirds as many distinct rows.
     floor = space.local.min_rows(space.rank, fit.levels.min()) - 1
     problem.min_size = max(problem.min_size * 2 // 3, min(problem.min_size, floor))
-    rescale = method.geometry.scale and not (
-        space.rotated or space.local.affine_invariant
-    )
+    scale_matters = not (space.rotated or space.local.affine_invariant)
     labels = problem.unit_labels(fit.labels[rows])
-    df_model = float(np.mean([cluster.df_model for cluster in fit.clusters]))
     plan = _Plan(
         problem,
         labels,
-        df_model,
-        fit.search is not None,
-        method.levels is None and not method.typological,
-        rescale,
+        df_model=float(np.mean([cluster.df_model for cluster in fit.clusters])),
+        searched=fit.search is not None,
+        retune=method.levels is None and not method.typological,
+        rescale=method.geometry.scale and scale_matters,
     )
 
     runs = chunks(N_REPLICATES, (1 + len(_FRESH)) * problem.member_size, 2**20)
-    sizes = [run.stop - run.start for run in runs]
-    tasks = list(zip([plan] * len(runs), sizes, rng.spawn(len(runs)), strict=True))
-    parts = []
-    with Progress("Resampling", N_REPLICATES, disp) as progress:
-        for part in run_tasks(_replicate, tasks, n_jobs):
-            parts.append(part)
-            progress.advance(len(part[0]))
+    tasks = [
+        (plan, run.stop - run.start, seed)
+        for run, seed in zip(runs, rng.spawn(len(runs)), strict=True)
+    ]
+    progress = Progress("Resampling", N_REPLICATES, disp)
+    parts = run_tasks(_replicate, tasks, n_jobs, progress)
     equations, found = (np.concatenate(part) for part in zip(*parts, strict=True))
 
     once = np.ones((1, problem.n_units))
@@ -182,18 +176,17 @@ def bootstrap(
     centre = _equations(fixed, labels[None], once)
     share = problem.unit_sizes.sum() / whole.unit_sizes.sum()
     if problem.unit_of_row is not None:
-        share = np.count_nonzero(problem.unit_sizes) / np.count_nonzero(
-            whole.unit_sizes
-        )
+        drawn = np.count_nonzero(problem.unit_sizes)
+        share = drawn / np.count_nonzero(whole.unit_sizes)
     if share < 1:  # the subsample has a fit of its own, which the replicates surround
         centre = equations.mean(axis=0)
     moves = (equations - centre) * np.sqrt(share)
     own = whole.unit_labels(fit.labels)
     if problem is not whole:
-        found = _labels_under(whole, own, moves[:50]) if plan.searched else own[None]
-    origin = space.equations(
-        np.zeros_like(moves[0, 0, 0]), np.zeros_like(moves[0, 0, 1:])
-    )
+        shown = moves[:STABILITY_REPLICATES]
+        found = _labels_under(whole, own, shown) if plan.searched else own[None]
+    no_move = np.zeros_like(moves[0, 0])
+    origin = space.equations(no_move[0], no_move[1:])
     deviations = space.equations(moves[:, :, 0], moves[:, :, 1:]) - origin
     return Replicates(deviations, *label_stability(whole, own, found))
 
@@ -244,9 +237,8 @@ def resampled_root(deviations: np.ndarray, textbook: np.ndarray | None) -> np.nd
         return root
     lengths = np.linalg.norm(textbook, axis=1, keepdims=True)
     live = lengths[:, 0] > 0
-    relative = np.linalg.lstsq(
-        textbook[live] / lengths[live], root[live] / lengths[live], rcond=1e-14
-    )[0]
+    scaled = textbook[live] / lengths[live]
+    relative = np.linalg.lstsq(scaled, root[live] / lengths[live], rcond=1e-14)[0]
     values, vectors = np.linalg.eigh(relative @ relative.T)
     values = np.maximum(np.where(values < 0.1, np.median(values), values), 1.0)
     return textbook @ (vectors * np.sqrt(values))

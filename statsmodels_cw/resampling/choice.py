@@ -1,5 +1,6 @@
 """Choose the number of clusters."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from ..engine.sample import Sample
 from ..engine.search import Effort
 from ..runtime.progress import Progress
 from . import permutation
-from .folds import FOLD_EFFORT, OutOfFold, Searcher, make_splits, out_of_fold
+from .folds import OutOfFold, Searcher, make_splits, out_of_fold
 from .rebuilding import unrounded
 
 MAX_CLUSTERS = 8
@@ -122,7 +123,7 @@ class Judge:
 
 
 def choose_n_clusters(
-    method: Method, sample: Sample, rule: Any, effort: Effort, rng: np.random.Generator
+    method: Method, sample: Sample, effort: Effort, rng: np.random.Generator, rule: Any
 ) -> Choice:
     """Add clusters for as long as they earn their place."""
     no_room = Choice((Verdict(1, np.nan, True, "there are too few rows to try more"),))
@@ -165,18 +166,14 @@ class Chooser:
     """Learns the number of clusters too."""
 
     method: Method
-    rule: Any
-    effort: Effort = FOLD_EFFORT
+    effort: Effort
+    choose: Callable[..., Choice]  # from a method, a sample, an effort and a generator
 
     def __call__(
         self, sample: Sample, rows: np.ndarray, rng: np.random.Generator
     ) -> Fit:
         """Fit the training rows."""
-        train, method = (
-            sample.take(rows),
-            self.method.for_share(len(rows) / len(sample)),
-        )
-        choice = choose_n_clusters(method, train, self.rule, self.effort, rng)
-        return method.with_clusters(choice.chosen.n_clusters).fit(
-            train, self.effort, rng
-        )
+        train = sample.take(rows)
+        method = self.method.for_share(len(rows) / len(sample))
+        count = self.choose(method, train, self.effort, rng).chosen.n_clusters
+        return method.with_clusters(count).fit(train, self.effort, rng)

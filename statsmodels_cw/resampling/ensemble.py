@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.optimize import nnls
 
 from ..assign import Predictor, make_predictor
 from ..assign.predictor import Forecast
@@ -13,7 +14,7 @@ from ..engine.sample import Sample
 from ..local import OLS, PLS, Ridge
 from ..runtime.progress import Progress
 from ..runtime.workers import run_tasks
-from .folds import FOLD_EFFORT, OutOfFold, Split, make_splits
+from .folds import FOLD_EFFORT, OutOfFold, Split, make_splits, response_factor
 from .layers import Layers, weighted_equations
 
 N_FOLDS = 5
@@ -30,9 +31,7 @@ class Members:
 
     def forecasts(self, rows: Sample) -> Forecast:
         """Return all the forecasts, each part as (members, m, q)."""
-        found = [
-            predictor.forecast(rows, "weighted") for predictor in self.few.values()
-        ]
+        found = [member.forecast(rows, "weighted") for member in self.few.values()]
         found += self.layered.forecasts(rows)
         return Forecast(*map(np.stack, zip(*found, strict=True)))
 
@@ -164,8 +163,6 @@ def stacking_weights(
     `errors` is (members, n, q). The best of the `single` regressions takes all the
     weight unless the combination beats it by one standard error.
     """
-    from scipy.optimize import nnls
-
     flat = errors.reshape(len(errors), -1)
     sizes = np.linalg.norm(flat, axis=1)
     alone = np.eye(len(errors))[single[sizes[single].argmin()]]
@@ -200,7 +197,7 @@ def _stack(
     rows = np.concatenate([test for _, test in splits])
     fold = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
     y, w, units = sample.y[rows], sample.w[rows], sample.units[rows]
-    y_factor = 1 / y.std(axis=0) if y.shape[1] > 1 else np.ones(1)
+    y_factor = response_factor(y)
     errors = y - np.concatenate([forecast.mean for forecast in forecasts], axis=1)
     errors *= y_factor * np.sqrt(w / w.mean())[:, None]
 
@@ -209,7 +206,7 @@ def _stack(
         _mix(forecast, stacking_weights(errors[:, fold != f], units[fold != f], single))
         for f, forecast in enumerate(forecasts)
     ]
-    mean, between, within = map(np.concatenate, zip(*mixed, strict=True))
+    mean, between, within = Forecast.join(mixed)
     # A fold in which a response is constant sees no noise at all.
     forecast = Forecast(mean, between, np.where(within, within, within.mean(axis=0)))
     misfit = _likeliest_misfit(forecast, y - forecast.mean, w)
@@ -258,11 +255,8 @@ def fit_ensemble(
         (sample, split, methods, fold_rng)
         for split, fold_rng in zip(splits, rng.spawn(len(splits)), strict=True)
     ]
-    folds = []
-    with Progress("Aggregating", len(tasks), disp) as progress:
-        for fold in run_tasks(_run_fold, tasks, n_jobs):
-            folds.append(fold)
-            progress.advance()
+    progress = Progress("Aggregating", len(tasks), disp)
+    folds = run_tasks(_run_fold, tasks, n_jobs, progress)
 
     usable = [j for j in range(len(methods)) if all(j in m.few for m, _ in folds)]
     methods, final = [methods[j] for j in usable], folds.pop(0)[0].keeping(usable)

@@ -94,9 +94,8 @@ class OutOfFold:
 
     def gap_se(self, other: "OutOfFold") -> float:
         """Return the standard error of the gap in `rmse`, on the same folds."""
-        return self._standard_error(
-            self._squares - other._squares, self.rmse + other.rmse
-        )
+        gaps = self._squares - other._squares
+        return self._standard_error(gaps, self.rmse + other.rmse)
 
     def beats(self, other: "OutOfFold") -> bool:
         """Return whether this predicts better by more than one standard error."""
@@ -105,9 +104,8 @@ class OutOfFold:
 
     def _standard_error(self, squares: np.ndarray, slope: float) -> float:
         shares = self.weights / self.weights.sum()
-        by_unit = np.bincount(
-            renumber(self.units), shares * (squares - shares @ squares)
-        )
+        deviations = shares * (squares - shares @ squares)
+        by_unit = np.bincount(renumber(self.units), deviations)
         variance = by_unit @ by_unit * len(by_unit) / max(len(by_unit) - 1, 1)
         return float(np.sqrt(variance) / slope) if slope else 0.0
 
@@ -117,6 +115,18 @@ class OutOfFold:
         y = self.forecast.mean + self.errors
         centred = y - np.average(y, axis=0, weights=self.weights)
         return 1 - (self.weights @ self.errors**2) / (self.weights @ centred**2)
+
+    @property
+    def scores(self) -> np.ndarray:
+        """Each response's absolute errors over their expected size, sorted."""
+        counted = self.weights > 0
+        spread = self.forecast.spread(np.where(counted, self.weights, 1.0))
+        return np.sort((np.abs(self.errors) / spread)[counted], axis=0)
+
+
+def response_factor(y: np.ndarray) -> np.ndarray:
+    """Return what standardises several responses; a single one keeps its units."""
+    return 1 / y.std(axis=0) if y.shape[1] > 1 else np.ones(1)
 
 
 def _run_fold(
@@ -152,22 +162,14 @@ def out_of_fold(
         (sample, split, learn, rules, method, keep, fold_rng)
         for split, fold_rng in zip(splits, rng.spawn(len(splits)), strict=True)
     ]
-    folds = []
-    with Progress("Cross-validating", len(tasks), disp) as progress:
-        for fold in run_tasks(_run_fold, tasks, n_jobs):
-            folds.append(fold)
-            progress.advance()
+    progress = Progress("Cross-validating", len(tasks), disp)
+    folds = run_tasks(_run_fold, tasks, n_jobs, progress)
     rows = np.concatenate([test for _, test in splits])
-    several = sample.y.shape[1] > 1
-    y_factor = 1 / sample.y.std(axis=0) if several else np.ones(1)
+    w, units, y_factor = sample.w[rows], sample.units[rows], response_factor(sample.y)
     results = []
     for by_fold in zip(*folds, strict=True):
-        parts = zip(*(forecast for forecast, _ in by_fold), strict=True)
-        forecast = Forecast(*map(np.concatenate, parts))
+        forecast = Forecast.join(forecast for forecast, _ in by_fold)
         errors = sample.y[rows] - forecast.mean
         kept = [predictor for _, predictor in by_fold if predictor is not None]
-        weights, units = sample.w[rows], sample.units[rows]
-        results.append(
-            OutOfFold(rows, forecast, errors, weights, units, y_factor, kept)
-        )
+        results.append(OutOfFold(rows, forecast, errors, w, units, y_factor, kept))
     return results

@@ -9,9 +9,7 @@ from .folds import OutOfFold
 
 def error_multiple(held_out: OutOfFold, alpha: float) -> np.ndarray:
     """Return, by response, the multiple of a row's spread that covers 1 - `alpha`."""
-    counted = held_out.weights > 0
-    spread = held_out.forecast.spread(np.where(counted, held_out.weights, 1.0))
-    scores = np.sort((np.abs(held_out.errors) / spread)[counted], axis=0)
+    scores = held_out.scores
     n = len(scores)
     position = (n + 1) * (1 - alpha)
     if position <= n:  # a new error falls below the j-th of n with chance j / (n + 1)

@@ -103,9 +103,10 @@ def _cluster_equations(
         levels = Levels(np.full(start.max() + 1, _PENALTY))
         # The penalty keeps a cluster of any size well posed.
         problem = Problem(space, sample.w, None, objective, levels, min_size=1)
-        labels = alternate(problem, problem.unit_labels(start)[None], max_steps=_STEPS)
-        forms = problem.fit_labels(labels.labels).residual_forms[0].swapaxes(1, 2)
-        total += space.equations(forms[:, 0], forms[:, 1:-q])[labels.labels[0]]
+        first = problem.unit_labels(start)[None]
+        labels = alternate(problem, first, max_steps=_STEPS).labels
+        forms = problem.fit_labels(labels).residual_forms[0].swapaxes(1, 2)
+        total += space.equations(forms[:, 0], forms[:, 1:-q])[labels[0]]
     return total / FITS_PER_LAYER
 
 
@@ -201,5 +202,5 @@ class Layers:
 
 def weighted_equations(predictor: Predictor, rows: Sample) -> np.ndarray:
     """Return each row's probability-weighted mean of the clusters' equations."""
-    equations = [np.vstack([c.intercept, c.slopes]) for c in predictor.fit.clusters]
+    equations = [cluster.coefficients for cluster in predictor.fit.clusters]
     return np.tensordot(predictor.probabilities(rows), np.stack(equations), axes=1)

@@ -20,6 +20,7 @@ from .bic import BicChoice
 from .bootstrap import (
     MAX_ROWS,
     N_REPLICATES,
+    STABILITY_REPLICATES,
     Replicates,
     label_stability,
     match_clusters,
@@ -31,11 +32,10 @@ _STARTS = 4  # for each replicate: the fit, and fresh ones
 # A rival fit is this near in log-likelihood, and this many standard errors away.
 _NEAR, _MOVED = 6.0, 0.75
 _SHARED_LEVEL = 0.01  # of the test that a group's errors go together
-_STABILITY_REPLICATES = 50  # that are applied to all the rows of large data
 
 
 def _labels(mixture: Mixture, theta: np.ndarray) -> np.ndarray:
-    return mixture.expect(mixture.log_joint(theta, mixture.residuals(theta))).labels
+    return mixture.expect(mixture.log_joint_at(theta)).labels
 
 
 def _replicate(
@@ -50,9 +50,11 @@ def _replicate(
     weights = rng.exponential(size=(count, problem.n_units))
     fresh = mixture.from_labels(mixed_starts(problem, count * (_STARTS - 1), rng))
     starts = np.concatenate([theta.repeat(count, axis=0), fresh])
-    runs = climb(mixture, starts, HEAT_CYCLES, ROUGH, 1, np.tile(weights, (_STARTS, 1)))
+    counts = np.tile(weights, (_STARTS, 1))
+    runs = climb(mixture, starts, HEAT_CYCLES, ROUGH, counts=counts)
     best = mixture.merit(runs).reshape(_STARTS, count).argmax(axis=0) * count + each
-    found = climb(mixture, runs.theta[best], 2 * HEAT_CYCLES, ROUGH, 1, weights).theta
+    leaders = runs.theta[best]
+    found = climb(mixture, leaders, 2 * HEAT_CYCLES, ROUGH, counts=weights).theta
     own = _labels(mixture, theta)[0]
     return found[each[:, None], match_clusters(problem, _labels(mixture, found), own)]
 
@@ -102,12 +104,7 @@ class MixtureAnalysis(Analysis):
         if rival.criterion - self.fit.criterion > _NEAR * (len(rival.clusters) - 1):
             return False
         for own, root in zip(self.fit.clusters, roots.equations, strict=True):
-            gaps = [
-                np.r_[
-                    own.intercept - other.intercept, (own.slopes - other.slopes)[:, 0]
-                ]
-                for other in rival.clusters
-            ]
+            gaps = [(own.coefficients - c.coefficients)[:, 0] for c in rival.clusters]
             errors = np.linalg.norm(root, axis=1)
             if np.any(np.abs(gaps) * reciprocal(errors) > _MOVED, axis=1).all():
                 return True
@@ -232,19 +229,15 @@ class MixtureAnalysis(Analysis):
             (part, theta, run.stop - run.start, seed)
             for run, seed in zip(runs, rng.spawn(len(runs)), strict=True)
         ]
-        batches = []
-        with Progress("Resampling", N_REPLICATES, self.disp) as progress:
-            for batch in run_tasks(_replicate, tasks, self.n_jobs):
-                batches.append(batch)
-                progress.advance(len(batch))
-        found = np.concatenate(batches)
+        progress = Progress("Resampling", N_REPLICATES, self.disp)
+        found = np.concatenate(run_tasks(_replicate, tasks, self.n_jobs, progress))
         shown = found
         if part is not whole:
             # Where the information fails, errors need not shrink as rows are added.
             # So only the labels' stability is scaled to the full size.
             share = part.problem.n_units / whole.problem.n_units
             moves = (found - found.mean(axis=0)) * np.sqrt(share)
-            shown = theta + moves[:_STABILITY_REPLICATES]
+            shown = theta + moves[:STABILITY_REPLICATES]
         runs = chunks(len(shown), whole.problem.member_size)
         labels = np.concatenate([_labels(whole, shown[run]) for run in runs])
         coef = whole.split(np.concatenate([theta, found]))[0][..., None]

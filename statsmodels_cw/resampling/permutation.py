@@ -48,16 +48,15 @@ def _drops(
     count, fewer = len(y), int(labels.max()) + 1
     small = problem.with_levels(Levels(problem.levels.values[:fewer]))
     each = Variants(y=y, of_member=np.arange(count))
-    before = descend(small, np.tile(labels, (count, 1)), 1, each, _STEPS).criterion
+    before = descend(small, np.tile(labels, (count, 1)), each, _STEPS).criterion
     several = Variants(y=y, of_member=np.arange(count).repeat(_STARTS))
     starts = mixed_starts(problem, count * _STARTS, rng, several)
     if fewer > 1:  # in place of the random starts, share one cluster with the new ones
         for start in starts[1::_STARTS]:
             kept = (labels != rng.integers(fewer)) | (rng.random(len(labels)) < 0.5)
-            start[:] = np.where(
-                kept, labels, fewer + start % (problem.n_clusters - fewer)
-            )
-    after = descend(problem, starts, 1, several, _STEPS).criterion
+            new = fewer + start % (problem.n_clusters - fewer)
+            start[:] = np.where(kept, labels, new)
+    after = descend(problem, starts, several, _STEPS).criterion
     after = after.reshape(count, _STARTS).min(axis=1)
     # An exact fit leaves only rounding to remove.
     usable = np.isfinite(before + after) & (before > 1e-9 * problem.weights.sum())
@@ -90,14 +89,10 @@ def criterion_drops(
     runs = chunks(len(y), _STARTS * problem.member_size, 2**20)
     seeds = rng.spawn(len(runs))
     tasks = [(problem, labels, y[run], s) for run, s in zip(runs, seeds, strict=True)]
-    parts = []
-    with Progress("Permuting", len(y), disp) as progress:
-        for part in run_tasks(_drops, tasks, n_jobs):
-            parts.append(part)
-            progress.advance(len(part))
-    drops = np.concatenate(parts)
-    sizes = method.n_clusters, len(sample)
-    return Drops(float(drops[0]), drops[1:], *sizes, rebuilder.many_peaks)
+    progress = Progress("Permuting", len(y), disp)
+    drops = np.concatenate(run_tasks(_drops, tasks, n_jobs, progress))
+    observed, many_peaks = float(drops[0]), rebuilder.many_peaks
+    return Drops(observed, drops[1:], method.n_clusters, len(sample), many_peaks)
 
 
 def one_regression(method: Method, sample: Sample) -> tuple[Sample, Fit]:
@@ -125,8 +120,8 @@ def against_one_regression(
     sample: Sample,
     n_permutations: int,
     rng: np.random.Generator,
-    n_jobs: int | None = 1,
-    disp: bool | None = False,
+    n_jobs: int | None,
+    disp: bool | None,
 ) -> Drops:
     """Test one regression against the method's clusters, or against a few."""
     part = sample.draw(max(MAX_ROWS, 20 * min(sample.x.shape[1], 500)), rng)
@@ -134,8 +129,8 @@ def against_one_regression(
     part, simpler = one_regression(method, unrounded(part, rng))
 
     def against(count: int) -> Drops:
-        settings = n_permutations, rng, n_jobs, disp
-        return criterion_drops(method.with_clusters(count), part, simpler, *settings)
+        larger = method.with_clusters(count)
+        return criterion_drops(larger, part, simpler, n_permutations, rng, n_jobs, disp)
 
     drops = against(max(2, method.n_clusters))
     # Two planes fit three parallel ones no better than they do noise.

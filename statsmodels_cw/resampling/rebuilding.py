@@ -111,9 +111,8 @@ class Rebuilder:
         errors, self._root = errors / spread, self._root / spread
         totals = np.column_stack([np.bincount(self._units, e) for e in errors.T])
         self._effects = totals / np.bincount(self._units)[:, None]
-        self._rest = (
-            None if sample.groups is None else errors - self._effects[self._units]
-        )
+        rest = errors - self._effects[self._units]
+        self._rest = None if sample.groups is None else rest
         self._labels = fit.labels[np.unique(self._units, return_index=True)[1]]
         self.many_peaks = False
         if errors.shape[1] == 1:

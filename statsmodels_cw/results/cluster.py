@@ -16,7 +16,7 @@ from ..report.tables import Report
 from ..resampling.analysis import Analysis
 from ..resampling.bootstrap import N_REPLICATES
 from .components import InvalidStatisticError, OneCluster
-from .layout import Layout, check_alpha, labelled
+from .layout import Layout, Request, check_alpha, labelled
 from .prediction import PredictionResults, textbook_prediction
 from .summaries import cluster_summary
 
@@ -56,9 +56,8 @@ class ClusterResults(OneCluster, OLSResults):
         self.cluster, self._response = k, response
         data, fit, positions = layout.data, self._fit, self._positions
         self._names = layout.axis(data.column_names)
-        self._coef = layout.in_design_order(
-            np.r_[fit.intercept[response], fit.slopes[:, response]]
-        )
+        equation = np.r_[fit.intercept[response], fit.slopes[:, response]]
+        self._coef = layout.in_design_order(equation)
         name, index = data.response_names[response], self._index
         endog = labelled(data.y[positions, response], index, name=name)
         exog = labelled(data.x[positions], index, self._names)
@@ -249,9 +248,7 @@ class ClusterResults(OneCluster, OLSResults):
                 f"{self.nobs:.0f} rows. Test fewer at a time."
             )
         root = matrix @ self._root
-        unit = reciprocal(
-            np.linalg.norm(root, axis=1)
-        )  # so that units do not set the rank
+        unit = reciprocal(np.linalg.norm(root, axis=1))  # units must not set the rank
         gaps = (matrix @ self._coef - targets) * unit
         solution, _, rank, _ = np.linalg.lstsq(root * unit[:, None], gaps, rcond=1e-11)
         count = count or rank
@@ -344,7 +341,7 @@ class ClusterResults(OneCluster, OLSResults):
         request = self._layout.request(exog)
         if exog is None:
             complete = np.ones(len(self._rows), bool)
-            request = type(request)(self._rows, complete, self._index)
+            request = Request(self._rows, complete, self._index)
             weights = self._rows.w if weights is None else weights
         return textbook_prediction(
             self._layout, self._analysis, self.cluster, request, weights
@@ -386,9 +383,8 @@ def _textbook_only(name: str) -> property:
         self._require_textbook(name, "bse, t_test, influence_report or cross_validate")
         return getattr(self._least_squares, name)
 
-    return property(
-        get, doc=f"statsmodels' ``{name}``, where the textbook theory holds."
-    )
+    doc = f"statsmodels' ``{name}``, where the textbook theory holds."
+    return property(get, doc=doc)
 
 
 for _name in _TEXTBOOK_ONLY:
@@ -421,9 +417,8 @@ class MultipleResponseCluster(OneCluster, Mapping[str, ClusterResults]):
     def params(self) -> pd.DataFrame | np.ndarray:
         """The coefficients, terms by responses."""
         values = np.column_stack([part.params for part in self.values()])
-        return labelled(
-            values, self._layout.axis(self._layout.data.column_names), list(self)
-        )
+        terms = self._layout.axis(self._layout.data.column_names)
+        return labelled(values, terms, list(self))
 
     def summary(self, alpha: float = 0.05, max_terms: int | None = None) -> Report:
         """Summarise the cluster's regressions; see `ClusterResults.summary`."""

@@ -53,9 +53,8 @@ class Stability(Displayed):
         rows = [[str(k), fixed(value)] for k, value in enumerate(self.clusters)]
         firm = np.mean(np.asarray(self.rows) >= 0.9)
         note = f"{firm:.0%} of the rows keep their cluster in nine replicates of ten."
-        return Report(
-            [Table(rows, ["cluster", "Jaccard overlap"], "Stability")], [note]
-        )
+        table = Table(rows, ["cluster", "Jaccard overlap"], "Stability")
+        return Report([table], [note])
 
 
 class ClusterwiseResults(Descriptions, Frames, Pictures, Saving):
@@ -92,16 +91,14 @@ class ClusterwiseResults(Descriptions, Frames, Pictures, Saving):
         return pd.RangeIndex(self.n_clusters, name="cluster")
 
     def _by_cluster(self, values: np.ndarray, name: str) -> Any:
-        return labelled(
-            values, self._layout.axis(self._cluster_axis, "cluster"), name=name
-        )
+        index = self._layout.axis(self._cluster_axis, "cluster")
+        return labelled(values, index, name=name)
 
     @property
     def labels(self) -> Any:
         """Each training row's cluster."""
-        return labelled(
-            self._analysis.fit.labels, self._layout.data.index, name="cluster"
-        )
+        index = self._layout.data.index
+        return labelled(self._analysis.fit.labels, index, name="cluster")
 
     @property
     def sizes(self) -> Any:
@@ -186,7 +183,7 @@ class ClusterwiseResults(Descriptions, Frames, Pictures, Saving):
     def params(self) -> Any:
         """The coefficients in the original units, terms by clusters."""
         equations = [
-            self._layout.in_design_order(np.vstack([fit.intercept, fit.slopes])).T
+            self._layout.in_design_order(fit.coefficients).T
             for fit in self._analysis.fit.clusters
         ]
         return self._by_term(equations)
@@ -226,9 +223,8 @@ class ClusterwiseResults(Descriptions, Frames, Pictures, Saving):
         if self._layout.n_responses == 1:
             del levels["response"]
         index = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
-        return labelled(
-            bounds, None if data.index is None else index, ["lower", "upper"]
-        )
+        rows = None if data.index is None else index
+        return labelled(bounds, rows, ["lower", "upper"])
 
     def cluster_differences(self, pairwise: bool = False) -> pd.DataFrame:
         """Test whether each coefficient is the same in the clusters.
@@ -279,9 +275,8 @@ class ClusterwiseResults(Descriptions, Frames, Pictures, Saving):
         """The in-sample R-squared, which the search flatters."""
         sample = self._analysis.sample
         centre = np.average(sample.y, 0, sample.w) * self._layout.has_constant
-        return self._layout.per_response(
-            1 - self._ssr / (sample.w @ (sample.y - centre) ** 2)
-        )
+        total = sample.w @ (sample.y - centre) ** 2
+        return self._layout.per_response(1 - self._ssr / total)
 
     # PLS, curves and blocks
 
@@ -320,14 +315,11 @@ class ClusterwiseResults(Descriptions, Frames, Pictures, Saving):
         shares = np.zeros((len(blocks.names), self.n_clusters))
         for k, fit in enumerate(self._analysis.fit.clusters):
             assert fit.components is not None
-            by_column = np.sum(
-                fit.components.weights * fit.components.covariances, axis=0
-            )
-            shares[:, k] = np.bincount(blocks.of_column, by_column)
+            parts = fit.components.weights * fit.components.covariances
+            shares[:, k] = np.bincount(blocks.of_column, parts.sum(axis=0))
         shares *= reciprocal(shares.sum(axis=0))
-        return pd.DataFrame(
-            shares, pd.Index(blocks.names, name="block"), self._cluster_axis
-        )
+        index = pd.Index(blocks.names, name="block")
+        return pd.DataFrame(shares, index, self._cluster_axis)
 
     # New rows
 
@@ -421,13 +413,10 @@ class ClusterwiseResults(Descriptions, Frames, Pictures, Saving):
     # Reports
 
     def _criterion_facts(self) -> list[tuple[str, str]]:
-        method = self._analysis.method
-        plain = not (
-            method.cohesion or method.typological or self._layout.n_responses > 1
-        )
-        return [
-            ("Sum of sq. residuals" if plain else "Criterion", number(self.criterion))
-        ]
+        method, name = self._analysis.method, "Sum of sq. residuals"
+        if method.cohesion or method.typological or self._layout.n_responses > 1:
+            name = "Criterion"
+        return [(name, number(self.criterion))]
 
     def _extra_tables(self) -> list[Table]:
         if self.model.blocks is None:

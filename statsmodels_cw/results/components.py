@@ -1,4 +1,4 @@
-"""A cluster's PLS or principal components."""
+"""A cluster's rows and leverages, and its PLS or principal components."""
 
 from functools import cached_property
 from typing import Any
@@ -35,10 +35,7 @@ class OneCluster:
 
     @cached_property
     def _positions(self) -> np.ndarray:
-        analysis = self._analysis
-        return np.flatnonzero(
-            (analysis.fit.labels == self.cluster) & (analysis.sample.w > 0)
-        )
+        return self._analysis.rows_of(self.cluster)
 
     @cached_property
     def _rows(self) -> Sample:
@@ -52,12 +49,9 @@ class OneCluster:
     @property
     def row_labels(self) -> pd.Index:
         """The cluster's rows: their labels, or their positions if arrays came in."""
-        index = self._index
-        return (
-            pd.Index(self._layout.data.positions[self._positions])
-            if index is None
-            else index
-        )
+        if (index := self._index) is not None:
+            return index
+        return pd.Index(self._layout.data.positions[self._positions])
 
     @cached_property
     def _unit_scores(self) -> np.ndarray:
@@ -146,13 +140,8 @@ class OneCluster:
         centred = (self._rows.y - self._fit.y_mean) * y_factor
         y = np.sum(self._y_loadings**2, axis=1)
         y = y * reciprocal(np.sum(weights @ centred**2, keepdims=True))
-        columns = {
-            "x": x,
-            "y": y,
-            "x_cumulative": x.cumsum(),
-            "y_cumulative": y.cumsum(),
-        }
-        return pd.DataFrame(columns, self._component_axis)
+        shares = pd.DataFrame({"x": x, "y": y}, self._component_axis)
+        return shares.assign(x_cumulative=x.cumsum(), y_cumulative=y.cumsum())
 
     @property
     def correlations(self) -> pd.DataFrame:
@@ -160,12 +149,8 @@ class OneCluster:
         rows, fit = self._rows, self._fit
         centred = np.hstack([rows.x - fit.x_mean, rows.y - fit.y_mean])
         scores = np.sign(self._lengths) * self._unit_scores
-        values = (
-            centred.T
-            * rows.w
-            @ scores
-            * reciprocal(np.sqrt(rows.w @ centred**2))[:, None]
-        )
+        unit = reciprocal(np.sqrt(rows.w @ centred**2))
+        values = (centred.T * rows.w) @ scores * unit[:, None]
         names = self._layout.predictor_names + self._layout.data.response_names
         return pd.DataFrame(values, names, self._component_axis)
 

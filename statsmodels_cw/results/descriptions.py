@@ -46,7 +46,7 @@ class Descriptions(Fitted):
                 if not known.any():
                     continue
                 x, w, own = values[known], weights[known], labels[known]
-                (mean,), (sd,) = mean_and_sd(x[:, None], w, True)
+                (mean,), (sd,) = mean_and_sd(x[:, None], w)
                 totals = np.bincount(own, w, n_clusters)
                 gaps = np.bincount(own, w * (x - mean), n_clusters) * reciprocal(totals)
                 between = totals @ gaps**2 / (w @ (x - mean) ** 2) if sd else 0.0
@@ -90,9 +90,7 @@ class Descriptions(Fitted):
             chosen = variables.responses(layout) | variables.predictors(layout)
             chosen |= variables.given_columns(layout)
         else:
-            chosen = variables.pick(
-                variables.every_variable(layout), columns, "columns"
-            )
+            chosen = variables.named(layout, columns, "columns")
         table = self._moments(chosen, every_level=columns is not None)
         table = table.sort_values("rank", ascending=False, kind="stable")
         return table.drop(columns=["sd", "rank"]).rename_axis(columns="cluster")
@@ -131,13 +129,13 @@ class Descriptions(Fitted):
 
         names = ["", *map(quoted, self._layout.predictor_names)]
         reach = np.r_[1, np.maximum(sample.x.max(axis=0), -sample.x.min(axis=0))]
-        overall = mean_and_sd(sample.y, sample.w, True)[1]
+        overall = mean_and_sd(sample.y, sample.w)[1]
         texts = []
         for k, cluster in enumerate(fit.clusters):
             inside = fit.labels == k
-            own = mean_and_sd(sample.y[inside], sample.w[inside], True)[1]
+            own = mean_and_sd(sample.y[inside], sample.w[inside])[1]
             tolerances = np.where(own > 0, own, overall) / 10 ** int(digits)
-            coefficients = np.vstack([cluster.intercept, cluster.slopes]).T
+            coefficients = cluster.coefficients.T
             lines = [
                 equation(quoted(response), coefficients[j], names, reach, tolerances[j])
                 for j, response in enumerate(data.response_names)

@@ -63,9 +63,8 @@ def cluster_differences(
     for members in map(list, sets):
         own, among = params[:, members], covariance[:, members][:, :, members]
         tests = [_test(*term, dfs[members]) for term in zip(own, among, strict=True)]
-        frame = pd.DataFrame(
-            tests, layout.term_index(), ["statistic", "df_num", "df_denom"]
-        )
+        columns = ["statistic", "df_num", "df_denom"]
+        frame = pd.DataFrame(tests, layout.term_index(), columns)
         frame["pvalue"] = stats.f.sf(frame.statistic, frame.df_num, frame.df_denom)
         if pairwise:
             frame.insert(0, "difference", own[:, 0] - own[:, 1])

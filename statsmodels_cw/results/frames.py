@@ -138,20 +138,16 @@ class Frames(Fitted):
             added = {".fitted": self.predict(newdata, **options)}
             if interval:
                 prediction = self.get_prediction(newdata, **options)
-                bounds = prediction.conf_int(
-                    interval == "prediction", _alpha(conf_level)
-                )
+                obs = interval == "prediction"
+                bounds = prediction.conf_int(obs, _alpha(conf_level))
                 added |= {".lower": bounds[:, ::2], ".upper": bounds[:, 1::2]}
             options.pop("method", None)
             clusters = self.predict_cluster(newdata, **options)
             frame = newdata
             if not isinstance(newdata, pd.DataFrame):
                 request = self._layout.request(newdata, **options)
-                values, names = (
-                    request.filled(request.rows.x),
-                    self._layout.predictor_names,
-                )
-                frame = pd.DataFrame(values, request.index, names)
+                x = request.filled(request.rows.x)
+                frame = pd.DataFrame(x, request.index, self._layout.predictor_names)
         columns = {".cluster": np.asarray(clusters)}
         responses = self._layout.data.response_names
         for key, values in added.items():

@@ -80,11 +80,10 @@ class Layout:
 
     def predictors(self, x: np.ndarray) -> np.ndarray:
         """Return design rows without the constant."""
-        if self.data.constant is None:
+        constant = self.data.constant
+        if constant is None:
             return x
-        return (
-            x[:, 1:] if self.data.constant == 0 else np.delete(x, self.data.constant, 1)
-        )
+        return x[:, 1:] if constant == 0 else np.delete(x, constant, 1)
 
     def in_design_order(self, values: np.ndarray, rescale: bool = True) -> np.ndarray:
         """Return values for (intercept, slopes), on axis 0, by design column."""
@@ -108,10 +107,8 @@ class Layout:
             rows = self.sample().without_response()
             return Request(rows, np.ones(len(rows), bool), self.data.index)
         new = self.data.encoder.encode(exog, groups, concomitant)
-        no_response = np.empty((len(new.x), 0))
-        rows = Sample(
-            self.predictors(new.x), no_response, None, new.groups, new.concomitant
-        )
+        x, no_response = self.predictors(new.x), np.empty((len(new.x), 0))
+        rows = Sample(x, no_response, groups=new.groups, concomitant=new.concomitant)
         if not new.complete.all():
             rows = rows.take(np.flatnonzero(new.complete))
         return Request(rows, new.complete, new.index)

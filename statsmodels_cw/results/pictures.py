@@ -137,7 +137,7 @@ class Pictures(Fitted):
     ) -> dict[str, np.ndarray]:
         """Return the variable to draw against; none if no predictor is a number."""
         if x is not None:
-            chosen = variables.pick(variables.every_variable(self._layout), [x], "x")
+            chosen = variables.named(self._layout, [x], "x")
             if not is_numeric(chosen[str(x)]):
                 raise ValueError(f"x={x!r} is qualitative. Name a column of numbers.")
             return {str(x): chosen[str(x)].astype(float)}
@@ -212,7 +212,7 @@ class Pictures(Fitted):
         rows, names = list(chosen.values()), list(chosen)
         values, margins, whose, interval = self._coefficients(response, alpha)
         values, margins = values[rows], margins[rows]
-        spreads = mean_and_sd(data.x, self._analysis.sample.w, True)[1][rows]
+        spreads = mean_and_sd(data.x, self._analysis.sample.w)[1][rows]
         sizes = np.nan_to_num(np.abs(values)).max(axis=1) * spreads
         if standardize is None:
             least = spreads[spreads > 0].min(initial=np.inf)
@@ -264,13 +264,11 @@ class Pictures(Fitted):
         layout, (points, along) = self._layout, self._points()
         clusters = list(range(self._analysis.method.n_clusters))
         if columns is not None:
-            chosen = variables.pick(
-                variables.every_variable(layout), columns, "columns"
-            )
+            chosen = variables.named(layout, columns, "columns")
         elif points is None:
             chosen = variables.responses(layout) | variables.predictors(layout)
         else:
-            table = self._moments(variables.design_columns(layout), False)
+            table = self._moments(variables.design_columns(layout), every_level=False)
             means = table[clusters].to_numpy()
             return plot_curves(means, points, (along, "mean"), ax, reference=None)
         table = self._moments(chosen, every_level=True)
@@ -305,15 +303,13 @@ class Pictures(Fitted):
         if not posterior:
             new = replace(sample.take(rows).without_response(), groups=None)
             values = self._analysis.predictor.probabilities(new)
+            label = "probability, from the predictors"
         elif hasattr(self, "posterior"):
-            values = np.asarray(self.posterior)[rows]
+            values, label = np.asarray(self.posterior)[rows], "posterior probability"
         else:
             raise InvalidStatisticError(
                 "Only a RegressionMixture has a posterior. Leave that argument out."
             )
-        label = (
-            "posterior probability" if posterior else "probability, from the predictors"
-        )
         labels = self._analysis.fit.labels[rows]
         return row_plots.plot_membership(values, labels, label, ax)
 

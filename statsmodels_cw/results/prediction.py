@@ -25,14 +25,11 @@ class PredictionResults:
     _mean: np.ndarray  # (m, q), for the complete rows
     _se: np.ndarray
     _df: float
-    _half_width: Callable[
-        [float], np.ndarray
-    ]  # of the observation's interval, by alpha
+    _half_width: Callable[[float], np.ndarray]  # for a new observation, by alpha
 
     def _labelled(self, values: np.ndarray) -> Any:
-        return self._layout.by_response(
-            self._request.filled(values), self._request.index
-        )
+        request = self._request
+        return self._layout.by_response(request.filled(values), request.index)
 
     @property
     def predicted_mean(self) -> Any:
@@ -48,9 +45,8 @@ class PredictionResults:
         """Return lower and upper bounds for the mean, or with `obs` for a new value."""
         frame = self.summary_frame(alpha)
         names = frame.columns.get_level_values(-1)
-        return frame.loc[
-            :, names.str.startswith("obs_ci" if obs else "mean_ci")
-        ].to_numpy()
+        bounds = names.str.startswith("obs_ci" if obs else "mean_ci")
+        return frame.loc[:, bounds].to_numpy()
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the predictions and both intervals, under statsmodels' column names.

@@ -5,8 +5,6 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
-import numpy as np
-
 from ..assign.neighbours import Neighbours
 from ..resampling.analysis import Analysis
 from .cluster import ClusterResults
@@ -83,8 +81,5 @@ def _calibrations(analysis: Analysis) -> dict[tuple[str, bool], dict[str, Any]]:
         folds: Any = held_out.predictors
         if any(map(has_rows, folds)) and not has_rows(analysis.predictor):
             folds = None  # the standard error of the mean is not worth keeping rows for
-        counted = held_out.weights > 0
-        spread = held_out.forecast.spread(np.where(counted, held_out.weights, 1))
-        scores = np.sort((np.abs(held_out.errors) / spread)[counted], axis=0)
-        found[key] = {"scores": scores, "folds": folds}
+        found[key] = {"scores": held_out.scores, "folds": folds}
     return found

@@ -43,26 +43,13 @@ def _coefficient_tables(
     """Return a table for each `ClusterResults` in `parts`, and notes on them."""
     names = layout.data.column_names
     most = most or max(4, min(40, _COEFFICIENT_LINES // len(parts)))
-    header = [
-        "",
-        "coef",
-        "std err",
-        "t",
-        "P>|t|",
-        f"[{alpha / 2:g}",
-        f"{1 - alpha / 2:g}]",
-    ]
+    bounds = f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"
+    header = ["", "coef", "std err", "t", "P>|t|", *bounds]
     formats = (number, number, fixed, fixed, number, number)
     tables, notes = [], []
     for part, title in zip(parts, titles, strict=True):
-        columns = [
-            part.params,
-            part.bse,
-            part.tvalues,
-            part.pvalues,
-            part.conf_int(alpha),
-        ]
-        values = np.column_stack(columns)
+        tests = part.params, part.bse, part.tvalues, part.pvalues
+        values = np.column_stack([*tests, part.conf_int(alpha)])
         rank = np.nan_to_num(np.abs(values[:, 2]), nan=-1.0, posinf=1e300)
         if layout.data.constant is not None:
             rank[layout.data.constant] = np.inf
@@ -153,11 +140,11 @@ def _validation(analysis: Analysis) -> tuple[Facts, list[str]]:
     if len(rows) < analysis.sample.n_counted:
         notes.append(f"Cross-validation used a random {len(rows):,} of the rows.")
     if analysis.searched:
+        caveat = " Curvature can also pass for clusters."
         notes.append(
             "The in-sample R-squared puts each row in the cluster that fits it best, "
             "and is high even for noise. Judge by the cross-validated one."
-            + " Curvature can also pass for clusters."
-            * (not analysis.lacks_evidence)
+            + ("" if analysis.lacks_evidence else caveat)
         )
     return facts, notes
 
@@ -213,9 +200,8 @@ def fit_summary(
     headline = ""
     if analysis.searched or count == 1:
         test, headline = analysis.homogeneity, _headline(analysis)
-        right.append(
-            ("Homogeneity test p-value", fixed(test.pvalue if test else np.nan))
-        )
+        pvalue = test.pvalue if test else np.nan
+        right.append(("Homogeneity test p-value", fixed(pvalue)))
     else:
         left.append(("Partition", "given"))
     several = layout.n_responses > 1
@@ -229,10 +215,8 @@ def fit_summary(
     tables, term_notes = _coefficient_tables(layout, parts, titles, alpha, most)
     top = Table.of_facts(left, right, f"{results.model.title} Results")
     notes = _choice_notes(analysis) + validation_notes + _data_notes(layout, analysis)
-    notes += _small_cluster_notes(analysis)
-    return Report(
-        [top, *tables, *results._extra_tables()], notes + term_notes, headline
-    )
+    notes += _small_cluster_notes(analysis) + term_notes
+    return Report([top, *tables, *results._extra_tables()], notes, headline)
 
 
 def cluster_summary(
@@ -244,12 +228,10 @@ def cluster_summary(
 ) -> Report:
     """Return the summary of one cluster, from its `ClusterResults` by response."""
     first, several = parts[0], len(parts) > 1
+    model = [analysis.method.local.name, *_level(analysis, first.cluster)]
     left = [
         ("Dep. Variable", _listed([part.model.endog_names for part in parts], 2)),
-        (
-            "Model",
-            ", ".join([analysis.method.local.name, *_level(analysis, first.cluster)]),
-        ),
+        ("Model", ", ".join(model)),
         ("No. Observations", f"{first.nobs:.0f}"),
         ("Df Residuals", f"{first.df_resid:.6g}"),
         ("Df Model", f"{first.df_model:.4g}"),

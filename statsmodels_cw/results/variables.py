@@ -44,9 +44,10 @@ def predictors(layout: Layout) -> dict[str, Any]:
     return design_columns(layout)
 
 
-def every_variable(layout: Layout) -> dict[str, Any]:
-    """Return all that can be asked for by name."""
-    return responses(layout) | design_columns(layout) | given_columns(layout)
+def named(layout: Layout, names: Any, argument: str) -> dict[str, Any]:
+    """Return responses, design columns or columns of the data, by name."""
+    known = responses(layout) | design_columns(layout) | given_columns(layout)
+    return pick(known, names, argument)
 
 
 def pick(known: Mapping[str, Any], names: Any, argument: str) -> dict[str, Any]:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..assign.predictor import Forecast
 from ..report.equations import Equations
 from ..report.tables import Report
 from .cluster import ClusterResults
@@ -92,17 +91,13 @@ class _Analysis(RemovedData):
         if (how, by_row) not in self.calibrations:
             raise _refusal("get_prediction")
         kept = self.calibrations[how, by_row]
-        scores, ones = kept["scores"], np.ones_like(kept["scores"])
+        scores = kept["scores"]
 
         def unknown(rows: Any, method: str) -> np.ndarray:
             return np.full((len(rows), scores.shape[1]), np.nan)
 
-        return RemovedData(
-            weights=ones[:, 0],
-            errors=scores,
-            forecast=Forecast(0 * ones, ones, 0 * ones),  # every spread is one
-            predictors=kept["folds"] or [RemovedData(predict=unknown)] * 2,
-        )
+        folds = kept["folds"] or [RemovedData(predict=unknown)] * 2
+        return RemovedData(scores=scores, predictors=folds)
 
 
 class ResultsWithoutData(_Figures, ClusterwiseResults):
@@ -132,15 +127,11 @@ class ResultsWithoutData(_Figures, ClusterwiseResults):
             ClusterWithoutData(self._layout, fit, i % len(responses), values)
             for i, values in enumerate(remains["clusters"])
         ]
-        if len(responses) == 1:
-            self.clusters = list(parts)
-        else:
+        self.clusters = list(parts)
+        if (q := len(responses)) > 1:
             self.clusters = [
-                {
-                    name: parts[k * len(responses) + j]
-                    for j, name in enumerate(responses)
-                }
-                for k in range(len(fit.clusters))
+                dict(zip(responses, parts[first : first + q], strict=True))
+                for first in range(0, len(parts), q)
             ]
 
     def glance(self) -> pd.DataFrame:

@@ -16,7 +16,7 @@ class Progress:
         self._bar: Any = None
 
     def advance(self, steps: int = 1) -> None:
-        """Record finished steps; zero only lets a bar that is due appear."""
+        """Record finished steps."""
         steps = min(steps, self._total - self._done)
         if self._bar is None and time.monotonic() >= self._due:
             from tqdm import tqdm
@@ -27,6 +27,10 @@ class Progress:
         self._done += steps
         if self._bar is not None:
             self._bar.update(steps)
+
+    def reach(self, done: int, parts: int) -> None:
+        """Record that `done` of so many even parts of the work are finished."""
+        self.advance(self._total * done // parts - self._done)
 
     def __enter__(self) -> Self:
         return self

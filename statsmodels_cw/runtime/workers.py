@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from .progress import Progress
+
 T = TypeVar("T")
 
 
@@ -26,14 +28,9 @@ def _call(function: Callable[..., T], arguments: tuple) -> T:
         return function(*arguments)
 
 
-def run_tasks(
+def _as_finished(
     function: Callable[..., T], tasks: Sequence[tuple], n_jobs: int | None
 ) -> Iterator[T]:
-    """Yield ``function(*task)`` for each task, in order.
-
-    Callers cut their work into tasks by its size alone, never by `n_jobs`, so
-    results do not depend on it. ``None`` follows ``joblib.parallel_config``.
-    """
     # A joblib context cannot be open unless joblib is loaded; loading it is slow.
     if n_jobs == 1 or (n_jobs is None and "joblib" not in sys.modules):
         return (_call(function, task) for task in tasks)
@@ -45,3 +42,24 @@ def run_tasks(
         return_as="generator" if backend.supports_return_generator else "list",
     )
     return iter(parallel(joblib.delayed(_call)(function, task) for task in tasks))
+
+
+def run_tasks(
+    function: Callable[..., T],
+    tasks: Sequence[tuple],
+    n_jobs: int | None,
+    progress: Progress | None = None,
+) -> list[T]:
+    """Return ``function(*task)`` for each task; each is an even part of `progress`.
+
+    Callers cut their work into tasks by its size alone, never by `n_jobs`, so
+    results do not depend on it. ``None`` follows ``joblib.parallel_config``.
+    """
+    if progress is None:
+        return list(_as_finished(function, tasks, n_jobs))
+    results = []
+    with progress:
+        for result in _as_finished(function, tasks, n_jobs):
+            results.append(result)
+            progress.reach(len(results), len(tasks))
+    return results

@@ -176,21 +176,14 @@ def select(
     for candidate in candidates[: len(candidates) // len(grid["n_clusters"])]:
         candidate._check_data()
 
+    validate = partial(out_of_fold, sample, splits, method=method, n_jobs=n_jobs)
     entries = []
     with Progress("Comparing", len(candidates), disp) as progress:
         for setting, candidate in zip(settings, candidates, strict=True):
             learn = Searcher(candidate._method(), effort)
             scores: list[Any] = [None] * len(rules)
             try:
-                scores = out_of_fold(
-                    sample,
-                    splits,
-                    learn,
-                    rules,
-                    deepcopy(rng),
-                    method=method,
-                    n_jobs=n_jobs,
-                )
+                scores = validate(learn, rules, deepcopy(rng))
             except TooFewRowsError:
                 if setting["n_clusters"] == 1:
                     raise
@@ -200,9 +193,8 @@ def select(
 
     criteria: list[dict[str, float]] = [{}] * len(entries)
     if isinstance(model, RegressionMixture):
-        winner, choice, criteria = _choose_mixture(
-            entries, Effort(n_jobs=n_jobs, disp=disp), seed
-        )
+        full_effort = Effort(n_jobs=n_jobs, disp=disp)
+        winner, choice, criteria = _choose_mixture(entries, full_effort, seed)
     else:
         with one_blas_thread():
             winner, choice = _choose(entries, Judge(sample, Stream.CHOICE.rng(seed)))
@@ -234,8 +226,8 @@ def _choose(entries: list[_Entry], judge: Judge) -> tuple[_Entry, Choice]:
     winner, standard = best.pop(1)
     verdicts = [Verdict(1, standard.rmse, True, ONE_IS_BEST)]
     for entry, held_out in best.values():
-        methods = entry.model._method(), winner.model._method()
-        verdicts.append(judge.verdict(methods[0], held_out, methods[1], standard))
+        method, kept = entry.model._method(), winner.model._method()
+        verdicts.append(judge.verdict(method, held_out, kept, standard))
         if verdicts[-1].kept:
             winner, standard = entry, held_out
     return winner, Choice(tuple(verdicts))

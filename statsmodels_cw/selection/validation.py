@@ -62,12 +62,9 @@ class CrossValidation(Displayed):
 def check_model(model: Any) -> None:
     """Refuse anything but an unfitted clusterwise model."""
     if not isinstance(model, ClusterwiseModel):
-        fitted = isinstance(getattr(model, "model", None), ClusterwiseModel)
-        cure = (
-            "Pass results.model."
-            if fitted
-            else "Pass one such as clusterwise_pls(...)."
-        )
+        cure = "Pass one such as clusterwise_pls(...)."
+        if isinstance(getattr(model, "model", None), ClusterwiseModel):
+            cure = "Pass results.model."
         raise TypeError(
             f"Expected a clusterwise model, not {type(model).__name__}. {cure}"
         )
