@@ -13,9 +13,9 @@ from .data import Data
 from .environment import capture_environment
 from .learning import Learner
 from .rows import Rows
-from .sample import Sample
 from .scope import Scope
 from .table import as_table
+from .training import TrainingRows
 from .values import refuse_infinite
 
 _PANDAS = (pd.Series, pd.DataFrame)
@@ -84,19 +84,21 @@ def from_arrays(
         ["y"] if width == 1 else [f"y{number}" for number in range(1, width + 1)]
     )
 
-    sample = Sample(rows, table, missing, weights, groups)
-    membership = Concomitant(concomitant, sample, table, names)
-    sample.drop_incomplete(responses.variables() | predictors.variables())
+    training = TrainingRows(rows, table, missing, weights, groups)
+    membership = Concomitant(concomitant, training, table, names)
+    training.drop_incomplete(responses.variables() | predictors.variables())
     learner = None
     if table and membership.terms:
         scope = Scope(table, capture_environment(env or {}))
-        learner = Learner([membership.terms], scope, sample)
-    y = responses.copy(sample.rows)
+        learner = Learner([membership.terms], scope, training)
+    y = responses.copy(training.rows)
     refuse_infinite(y, response_names)
-    columns, x = learn_columns(predictors, sample.rows, ensure_constant=ensure_constant)
+    columns, x = learn_columns(
+        predictors, training.rows, ensure_constant=ensure_constant
+    )
     varying = set(columns.varying)
     return assemble(
-        sample,
+        training,
         columns,
         membership,
         learner,
@@ -107,7 +109,9 @@ def from_arrays(
         terms={name: slice(i, i + 1) for i, name in enumerate(columns.column_names)},
         constant=columns.constant[0] if columns.constant else None,
         constant_added=columns.constant_added,
-        frame=snapshot(table, sample.rows, x, columns.column_names) if table else None,
+        frame=snapshot(table, training.rows, x, columns.column_names)
+        if table
+        else None,
         term_factors={
             name: frozenset([name] if name in varying else [])
             for name in columns.column_names

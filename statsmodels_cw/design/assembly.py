@@ -13,8 +13,8 @@ from .encoder import RowEncoder
 from .learning import Learner
 from .matrix import Recipe
 from .rows import Rows
-from .sample import Sample
 from .table import Table
+from .training import TrainingRows
 from .values import plain_labels
 
 _COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
@@ -22,7 +22,7 @@ _LONG_COLUMN = 10_000  # rows from which sharing a column is cheaper than copyin
 
 
 def assemble(
-    sample: Sample,
+    training: TrainingRows,
     predictors: Recipe | Columns,
     concomitant: Concomitant,
     learner: Learner | None,
@@ -32,9 +32,9 @@ def assemble(
     """Complete `fields`, which hold the matrices and their names, into `Data`."""
     if not predictors.column_names:
         raise ValueError("The model has no predictors and no intercept. Add a term.")
-    weights = sample.weights()
+    weights = training.weights()
     _require_variation(fields["y"], fields["response_names"], weights)
-    codes, group_names = sample.groups()
+    codes, group_names = training.groups()
     source, z = concomitant.learn(learner)
     return Data(
         column_names=list(predictors.column_names),
@@ -44,10 +44,10 @@ def assemble(
             groups if isinstance(groups, str) else None,
             None if group_names is None else plain_labels(group_names),
         ),
-        positions=sample.rows.positions,
-        n_given=sample.rows.n_given,
-        n_dropped=sample.n_dropped,
-        index=sample.rows.index,
+        positions=training.rows.positions,
+        n_given=training.rows.n_given,
+        n_dropped=training.n_dropped,
+        index=training.rows.index,
         weights=weights,
         groups=codes,
         group_names=group_names,

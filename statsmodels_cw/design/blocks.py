@@ -34,7 +34,7 @@ def make_blocks(data: Data, blocks: Any, weights: Any) -> Blocks:
         if not terms:
             raise ValueError(f"The block {name!r} is empty. Give it terms, or drop it.")
         for term in terms:
-            columns = _find(term, name, lookup, len(of_column))
+            columns = _find(term, name, lookup)
             other = of_column[columns].max()
             if other not in (-1, position):
                 raise ValueError(
@@ -77,9 +77,7 @@ def _columns_by_name(data: Data) -> dict[Any, np.ndarray]:
     return lookup
 
 
-def _find(
-    term: Any, block: Any, lookup: dict[Any, np.ndarray], width: int
-) -> np.ndarray:
+def _find(term: Any, block: Any, lookup: dict[Any, np.ndarray]) -> np.ndarray:
     for key in (term, str(term).strip("`")):
         if key in lookup:
             return lookup[key]
@@ -95,9 +93,7 @@ def _block_weights(weights: Any, names: list[Any]) -> np.ndarray | None:
         return np.full(len(names), 1 / len(names)) if weights == "equal" else None
     if isinstance(weights, Mapping) and set(weights) == set(names):
         values = [weights[name] for name in names]
-        if all(
-            isinstance(value, Real) and 0 < float(value) < np.inf for value in values
-        ):
+        if all(isinstance(v, Real) and 0 < float(v) < np.inf for v in values):
             return np.array(values, float) / sum(values)
     raise ValueError(
         f"block_weights={weights!r} is not understood. Use 'equal', 'none', or a "

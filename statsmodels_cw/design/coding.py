@@ -9,7 +9,7 @@ from patsy.builtins import C
 
 from ..runtime.memory import require_memory
 from .factor import Factor
-from .syntax import Symbol, Terms
+from .syntax import Symbol, Terms, symbols_of
 
 
 class Part(NamedTuple):
@@ -53,7 +53,7 @@ def _ask_patsy(
 ) -> dict[tuple[Symbol, ...], list[list[Part]]]:
     stand_ins: dict[str, Any] = {}
     lookups: dict[Symbol, Any] = {}
-    for symbol in dict.fromkeys(symbol for term in terms for symbol in term):
+    for symbol in symbols_of(terms):
         key, levels = f"f{len(lookups)}", factors[symbol].levels
         lookups[symbol] = patsy.LookupFactor(key)
         if levels is None:

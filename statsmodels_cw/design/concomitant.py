@@ -9,18 +9,18 @@ from .columns import Columns, Numbers, learn_columns
 from .learning import Learner
 from .matrix import Recipe
 from .rows import Rows
-from .sample import Sample
 from .syntax import Terms, expand, parse
 from .table import Table
+from .training import TrainingRows
 
 
 class Concomitant:
     """Reads `concomitant`, a one-sided formula or a matrix, in step with the rows."""
 
     def __init__(
-        self, given: Any, sample: Sample, table: Table | None, dot: list[str]
+        self, given: Any, training: TrainingRows, table: Table | None, dot: list[str]
     ) -> None:
-        self.sample = sample
+        self.training = training
         self.terms: Terms = []
         self.names: list[str] | None = None
         if isinstance(given, str):
@@ -33,11 +33,10 @@ class Concomitant:
             terms = expand(right, table.names, dot, intercept=False)
             self.terms = [(), *terms]
         elif given is not None:
-            numbers = Numbers(sample.rows.pair(given, "concomitant"), "concomitant")
+            numbers = Numbers(training.rows.pair(given, "concomitant"), "concomitant")
             self.names = numbers.names
-            sample.beside["concomitant"] = numbers.copy(
-                Rows.every(numbers.n_rows, None)
-            )
+            every = Rows.every(numbers.n_rows, None)
+            training.beside["concomitant"] = numbers.copy(every)
 
     def learn(
         self, learner: Learner | None
@@ -46,9 +45,9 @@ class Concomitant:
         if self.terms and learner is not None:
             recipe = learner.recipe(self.terms)
             return recipe, learner.build(recipe)
-        if "concomitant" not in self.sample.beside:
+        if "concomitant" not in self.training.beside:
             return None, None
-        numbers = Numbers(self.sample.beside["concomitant"], "concomitant")
+        numbers = Numbers(self.training.beside["concomitant"], "concomitant")
         numbers.names = self.names
         rows = Rows.every(numbers.n_rows, None)
         columns, matrix = learn_columns(numbers, rows, ensure_constant=True, stem="z")
@@ -81,9 +80,8 @@ def encode_concomitant(
                 "have named columns. Pass a DataFrame."
             )
         return source.encode(table)
-    if given is None and not (
-        source.named and table and all(name in table.names for name in source.varying)
-    ):
+    in_table = source.named and table and all(n in table.names for n in source.varying)
+    if given is None and not in_table:
         raise ValueError(
             "The model was built with a matrix of concomitant variables, and the new "
             "rows need theirs too. Pass concomitant=."

@@ -30,6 +30,11 @@ class Factor(NamedTuple):
     width: int = 1  # the columns of a numeric factor
     levels: list[Any] | None = None  # None for a numeric factor
 
+    @property
+    def inputs(self) -> list[str]:
+        """The variables that it reads."""
+        return self.expression.inputs if self.expression else [self.name]
+
     def coded(self, values: Values) -> np.ndarray:
         """Turn this factor's values into numbers, or into level codes."""
         if self.levels is None:
@@ -40,7 +45,7 @@ class Factor(NamedTuple):
         """Code new rows; a row with a missing input gets NaN, or the code -1."""
         if self.expression is None:
             return self.coded(variables[self.name])
-        inputs = [variables[name] for name in self.expression.inputs]
+        inputs = [variables[name] for name in self.inputs]
         usable = np.ones(len(inputs[0]) if inputs else 1, dtype=bool)
         for values in () if self.expression.reads_missing else inputs:
             if (absent := missing_rows(values)) is not None:
@@ -70,9 +75,8 @@ def learn_factor(name: str, expression: Expression | None, outcome: Outcome) -> 
                 f"{name!r} holds {values.dtype} values. Convert them to real numbers, "
                 f"or write C({written}) if it is qualitative."
             )
-        refuse_numbers_as_text(
-            values, name, f"; write C({written}) if it is qualitative"
-        )
+        alternative = f"; write C({written}) if it is qualitative"
+        refuse_numbers_as_text(values, name, alternative)
     if outcome.levels is not None:
         return Factor(name, expression, levels=plain_labels(list(outcome.levels)))
     levels = _levels(values, name)

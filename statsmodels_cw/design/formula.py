@@ -12,10 +12,10 @@ from .data import Data
 from .learning import Learner
 from .matrix import Recipe
 from .rows import Rows
-from .sample import Sample
 from .scope import Scope
-from .syntax import Symbol, Terms, expand, parse
+from .syntax import Symbol, Terms, expand, parse, symbols_of
 from .table import as_table
+from .training import TrainingRows
 from .values import is_numeric, refuse_numbers_as_text
 
 
@@ -64,15 +64,15 @@ def from_formula(
     if not responses:
         raise ValueError(f"The formula {formula!r} has no response. Write 'y ~ x'.")
     taken = {name for name in (weights, groups) if isinstance(name, str)}
-    for symbol in (symbol for term in responses for symbol in term):
+    for symbol in symbols_of(responses):
         taken.update(scope.compile(symbol).inputs if symbol.code else [symbol.name])
     dot = [name for name in table.names if name not in taken]
     terms = expand(right, table.names, dot, intercept=True)
 
     rows = Rows.every(len(table.frame), table.frame.index).select(subset)
-    sample = Sample(rows, table, missing, weights, groups)
-    membership = Concomitant(concomitant, sample, table, dot)
-    learner = Learner([responses, terms, membership.terms], scope, sample)
+    training = TrainingRows(rows, table, missing, weights, groups)
+    membership = Concomitant(concomitant, training, table, dot)
+    learner = Learner([responses, terms, membership.terms], scope, training)
     response = _response(responses, learner)
     recipe = learner.recipe(terms)
     x = learner.build(recipe)
@@ -88,7 +88,7 @@ def from_formula(
         n if recipe.terms.get(n) == (Symbol(n),) else "" for n in recipe.column_names
     ]
     return assemble(
-        sample,
+        training,
         recipe,
         membership,
         learner,
@@ -99,7 +99,7 @@ def from_formula(
         terms=dict(recipe.slices),
         constant=constant,
         constant_added=added,
-        frame=snapshot(table, sample.rows, x, plain),
+        frame=snapshot(table, training.rows, x, plain),
         formula=formula,
         term_factors={
             name: frozenset([symbol.name for symbol in term])
@@ -115,7 +115,7 @@ def from_formula(
 
 
 def _response(terms: Terms, learner: Learner) -> Recipe:
-    for symbol in (symbol for term in terms for symbol in term):
+    for symbol in symbols_of(terms):
         outcome = learner.outcome(symbol)
         if outcome.declared_qualitative or not is_numeric(outcome.values):
             refuse_numbers_as_text(outcome.values, symbol.name)

@@ -11,19 +11,21 @@ from .expression import Expression, Outcome
 from .factor import Factor, learn_factor
 from .matrix import Recipe
 from .messages import listing
-from .sample import Sample, find_gaps
 from .scope import Scope
-from .syntax import Symbol, Terms
+from .syntax import Symbol, Terms, symbols_of
+from .training import TrainingRows, find_gaps
 from .values import Values, as_numbers, tidy
 from .variable import describe
 
 
 class Learner:
-    """Drops the incomplete rows of `sample`, then learns factors from the rest."""
+    """Drops the incomplete rows of `training`, then learns factors from the rest."""
 
-    def __init__(self, sides: Sequence[Terms], scope: Scope, sample: Sample) -> None:
-        self.sample = sample
-        symbols = dict.fromkeys(s for side in sides for term in side for s in term)
+    def __init__(
+        self, sides: Sequence[Terms], scope: Scope, training: TrainingRows
+    ) -> None:
+        self.training = training
+        symbols = symbols_of([term for side in sides for term in side])
         self.expressions: dict[Symbol, Expression] = {}
         required: list[str] = []
         optional: list[str] = []  # read by code that deals with gaps itself
@@ -45,10 +47,10 @@ class Learner:
             for name, values in self.values.items()
         }
         # One gap would otherwise spread to every row through center() or bs().
-        sample.drop_incomplete({name: self.values[name] for name in required})
+        training.drop_incomplete({name: self.values[name] for name in required})
         self.outcomes = self._evaluate()
         if undefined := self._undefined():
-            sample.drop(undefined)
+            training.drop(undefined)
             self.outcomes = self._evaluate()
             if undefined := self._undefined():
                 raise ValueError(
@@ -58,7 +60,7 @@ class Learner:
 
     def kept(self, name: str) -> Values:
         """Return a variable's values on the rows kept."""
-        return self.sample.rows.take(self.values[name])
+        return self.training.rows.take(self.values[name])
 
     def outcome(self, symbol: Symbol) -> Outcome:
         """Return a factor's values on the rows kept."""
@@ -69,7 +71,7 @@ class Learner:
     def recipe(self, terms: Terms) -> Recipe:
         """Learn the levels, contrasts and columns of one side."""
         factors = {}
-        for symbol in dict.fromkeys(symbol for term in terms for symbol in term):
+        for symbol in symbols_of(terms):
             variable = self.variables[symbol.name] if symbol.code is None else None
             if variable and variable.kind in "fiu" and not variable.shape:
                 factors[symbol] = Factor(symbol.name, None)
@@ -86,7 +88,7 @@ class Learner:
         def coded(symbol: Symbol) -> np.ndarray:
             return recipe.factors[symbol].coded(self.outcome(symbol).values)
 
-        return recipe.build(coded, len(self.sample.rows))
+        return recipe.build(coded, len(self.training.rows))
 
     def _undefined(self) -> dict[str, np.ndarray]:
         return find_gaps({s.name: found.values for s, found in self.outcomes.items()})
@@ -98,10 +100,10 @@ class Learner:
                 [self.variables[name] for name in expression.inputs],
                 [self.kept(name) for name in expression.inputs],
             )
-            if len(outcome.values) != len(self.sample.rows):
+            if len(outcome.values) != len(self.training.rows):
                 raise ValueError(
                     f"{symbol.name!r} gives {len(outcome.values):,} values for "
-                    f"{len(self.sample.rows):,} rows. Make it a column of the data."
+                    f"{len(self.training.rows):,} rows. Make it a column of the data."
                 )
         return outcomes
 

@@ -52,9 +52,7 @@ class Recipe:
         variables: Mapping[str, Variable],
     ) -> None:
         self.factors = {symbol: factors[symbol] for term in terms for symbol in term}
-        needed: list[str] = []
-        for factor in self.factors.values():
-            needed += factor.expression.inputs if factor.expression else [factor.name]
+        needed = (name for factor in self.factors.values() for name in factor.inputs)
         self.variables = [variables[name] for name in dict.fromkeys(needed)]
         self.products: list[list[Part]] = []
         self.column_names: list[str] = []
@@ -109,13 +107,10 @@ class Recipe:
 def _column_names(parts: list[Part]) -> list[str]:
     if len(parts) == 1 and parts[0].suffixes is None:
         return [parts[0].symbol.name]
-    pieces = [
-        [
-            part.symbol.name + s
-            for s in ([""] if part.suffixes is None else part.suffixes)
-        ]
-        for part in parts
-    ]
+    pieces = []
+    for part in parts:
+        suffixes = [""] if part.suffixes is None else part.suffixes
+        pieces.append([part.symbol.name + suffix for suffix in suffixes])
     # As in patsy, the first factor varies fastest.
     return [":".join(names[::-1]) or "Intercept" for names in product(*pieces[::-1])]
 

@@ -42,6 +42,5 @@ def agree(found: Values, expected: Values) -> bool:
         size = np.abs(expected[np.isfinite(expected)]).max(initial=0)
         return np.allclose(found, expected, 1e-12, 1e-12 * size, equal_nan=True)
     present = ~pd.isna(expected)
-    return np.array_equal(pd.isna(found), ~present) and bool(
-        (found[present] == expected[present]).all()
-    )
+    same_gaps = np.array_equal(pd.isna(found), ~present)
+    return same_gaps and bool((found[present] == expected[present]).all())

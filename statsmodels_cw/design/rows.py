@@ -1,6 +1,6 @@
 """Which of the user's rows are meant, and which values belong to them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -33,9 +33,7 @@ class Rows:
     def narrow(self, chosen: np.ndarray) -> "Rows":
         """Keep the rows that a mask or a list of positions picks."""
         index = None if self.index is None else self.index[chosen]
-        return Rows(
-            self.n_given, self.positions[chosen], index, False, self.given_index
-        )
+        return replace(self, positions=self.positions[chosen], index=index, whole=False)
 
     def select(self, subset: Any) -> "Rows":
         """Apply `subset`, a mask or index labels as for ``DataFrame.loc``."""

@@ -14,7 +14,7 @@ from .expression import Outcome
 from .factor import Factor
 from .matrix import Recipe
 from .messages import listing
-from .syntax import Terms, expand, parse, patsy_code
+from .syntax import Terms, expand, parse, patsy_code, symbols_of
 from .table import Table, as_new_table
 from .variable import Variable, read_new
 
@@ -104,7 +104,7 @@ def term_columns(data: Data, term: str) -> np.ndarray:
 
 
 def _recipe(data: Data) -> Recipe:
-    recipe = getattr(data.encoder, "predictors", None)
+    recipe = data.encoder.predictors
     if not isinstance(recipe, Recipe) or data.frame is None or data.y.shape[1] != 1:
         raise ValueError("Choosing among terms needs a formula with one response.")
     return recipe
@@ -116,7 +116,7 @@ def _build(data: Data, chosen: Terms) -> tuple[patsy.DesignInfo, np.ndarray]:
     variables = {variable.name: variable for variable in recipe.variables}
     bridges = {
         symbol: _Bridge(recipe.factors[symbol], variables, table)
-        for symbol in dict.fromkeys(symbol for term in chosen for symbol in term)
+        for symbol in symbols_of(chosen)
     }
     termlist = [patsy.Term([bridges[symbol] for symbol in term]) for term in chosen]
     (info,) = patsy.design_matrix_builders(
@@ -137,10 +137,9 @@ class _Bridge:
         self, factor: Factor, variables: dict[str, Variable], training: Table
     ) -> None:
         self.factor, self.training = factor, training
-        names = factor.expression.inputs if factor.expression else [factor.name]
-        self.variables = [variables[name] for name in names]
-        found = training.read(names)
-        inputs = [found[name] for name in names]
+        self.variables = [variables[name] for name in factor.inputs]
+        found = training.read(factor.inputs)
+        inputs = [found[name] for name in factor.inputs]
         replay = factor.expression.replay if factor.expression else None
         outcome = replay(inputs) if replay else Outcome(inputs[0])
         self.coded, self.contrast = factor.coded(outcome.values), outcome.contrast

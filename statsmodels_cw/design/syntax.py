@@ -52,6 +52,11 @@ def expand(
     return [(), *terms] if intercept and not found.intercept_removed else terms
 
 
+def symbols_of(terms: Terms) -> list[Symbol]:
+    """List the terms' factors, each once, in order."""
+    return list(dict.fromkeys(symbol for term in terms for symbol in term))
+
+
 def term_name(term: tuple[Symbol, ...]) -> str:
     """Name a term as patsy does."""
     return ":".join([symbol.name for symbol in term]) if term else "Intercept"
@@ -97,9 +102,10 @@ class _Expander(Evaluator):
 
     def factor(self, tree: Any) -> IntermediateExpr:
         code = tree.token.extra
-        symbols = (
-            map(Symbol, self.dot) if code == "." else [_symbol(code, self.columns)]
-        )
+        if code == ".":
+            symbols = [Symbol(name) for name in self.dot]
+        else:
+            symbols = [_symbol(code, self.columns)]
         return IntermediateExpr(False, None, False, [Term([s]) for s in symbols])
 
     def total(self, tree: Any) -> IntermediateExpr:

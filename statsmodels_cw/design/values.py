@@ -27,8 +27,7 @@ def tidy(values: Any) -> Values:
         values = np.array(values, dtype=object)
     elif isinstance(dtype, pd.api.extensions.ExtensionDtype):
         if dtype.kind in "iuf":
-            whole = dtype.kind != "f" and not values.isna().any()
-            if whole:
+            if dtype.kind != "f" and not values.isna().any():
                 return values.to_numpy(dtype=np.int64)
             return values.to_numpy(dtype=float, na_value=np.nan)
         values = values.astype(object)

@@ -13,7 +13,7 @@ from .table import Table
 from .values import Values, as_numbers, missing_rows, refuse_infinite
 
 
-class Sample:
+class TrainingRows:
     """The rows still in play, with the arguments that must stay beside them."""
 
     def __init__(
