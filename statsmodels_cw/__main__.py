@@ -18,9 +18,8 @@ def main() -> None:
     print(res.summary())
 
     print("\nPredictions for four rows that the fit has not seen:\n")
-    table = res.get_prediction(new).summary_frame()[
-        ["mean", "obs_ci_lower", "obs_ci_upper"]
-    ]
+    frame = res.get_prediction(new).summary_frame()
+    table = frame[["mean", "obs_ci_lower", "obs_ci_upper"]]
     print(table.assign(observed=new["y"], cluster=res.predict_cluster(new)).round(2))
 
 

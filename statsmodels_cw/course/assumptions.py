@@ -79,9 +79,8 @@ def _normality(resid: np.ndarray) -> Outcome:
 def _breusch_pagan(fit: Regression, resid: np.ndarray) -> Outcome:
     # statsmodels' own needs a constant column and a design of full rank.
     predictors = fit.scores / fit.root_weights[:, None]
-    basis = orthonormal(
-        (predictors - predictors.mean(axis=0)) / lengths(predictors), 1e-8
-    )
+    centred = predictors - predictors.mean(axis=0)
+    basis = orthonormal(centred / lengths(predictors), 1e-8)
     n, df = basis.shape
     squares = resid**2 - np.mean(resid**2)
     if not 0 < df < n - 1 or squares.std() < ROUNDING:

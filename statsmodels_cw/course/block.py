@@ -51,9 +51,8 @@ class BlockTest(Displayed):
         ]
         right = [("Df Block", str(self.df_num)), ("Df Residuals", f"{self.df_denom:g}")]
         hypothesis = f"Hypothesis: every coefficient of {listing(self.terms)} is zero."
-        return Report(
-            [Table.of_facts(left, right, "Block Test")], self.notes, hypothesis
-        )
+        table = Table.of_facts(left, right, "Block Test")
+        return Report([table], self.notes, hypothesis)
 
 
 def joint_test(fit: Regression, matrix: np.ndarray) -> tuple[float, int, float]:
@@ -126,8 +125,14 @@ def block_test(results: Any, terms: Any, alpha: float = 0.05) -> BlockTest:
             f"{listing(above)} stays in the model, so the test holds only where its "
             "other factors are zero or at their reference level."
         )
-    statistic, *df = joint_test(fit, matrix)
-    pvalue, critical = float(stats.f.sf(statistic, *df)), float(stats.f.isf(alpha, *df))
+    statistic, df_num, df_denom = joint_test(fit, matrix)
     return BlockTest(
-        statistic, pvalue, int(df[0]), df[1], critical, alpha, list(found), notes
+        statistic=statistic,
+        pvalue=float(stats.f.sf(statistic, df_num, df_denom)),
+        df_num=df_num,
+        df_denom=df_denom,
+        critical_value=float(stats.f.isf(alpha, df_num, df_denom)),
+        alpha=alpha,
+        terms=list(found),
+        notes=notes,
     )

@@ -135,9 +135,8 @@ def influence_report(results: Any) -> pd.DataFrame:
 
     flags = {"unusual": beyond(usual), "influential": beyond(strict)}
     title = f"Influence of Each Row: {fit.response}"
-    frame = InfluenceFrame.of(
-        measures | flags | dfbetas, fit.rows, title, _notes(fit, pull)
-    )
+    columns = measures | flags | dfbetas
+    frame = InfluenceFrame.of(columns, fit.rows, title, _notes(fit, pull))
     frame.thresholds = pd.Series(usual, name="threshold")
     return frame
 

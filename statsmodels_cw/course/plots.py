@@ -60,9 +60,8 @@ def plot_residuals(
     title = f"Residuals of {canvas.literal(fit.response, 40)}"
     predictors = _predictors(fit, terms)
     if terms is None and len(predictors) > MAX_PREDICTORS:
-        title += (
-            f"\n{MAX_PREDICTORS} of {len(predictors)} predictors: most curved first"
-        )
+        share = f"{MAX_PREDICTORS} of {len(predictors)} predictors"
+        title += f"\n{share}: most curved first"
         predictors.sort(key=lambda panel: -_bend(fit, panel))
         del predictors[MAX_PREDICTORS:]
     quantiles = stats.norm.ppf((stats.rankdata(resid, "ordinal") - 0.375) / (n + 0.25))
@@ -81,19 +80,15 @@ def plot_residuals(
         shown = np.unique(np.r_[shown, order[:50], order[-50:], unusual])
     cluster = getattr(fit.results, "cluster", 0)
     style: Any = {"color": canvas.colour(cluster), "marker": canvas.marker(cluster)}
+    style |= canvas.dots(len(shown))
+    ylabel = "residual" if np.all(fit.root_weights == 1) else "weighted residual"
     columns = 3 if len(panels) in (5, 6, 9) else 4
     figure, axes = canvas.panels(fig, len(panels), (3.0, 2.6), columns)
     for ax, panel in zip(axes, panels, strict=True):
-        ax.scatter(
-            panel.values[shown], resid[shown], **style, **canvas.dots(len(shown))
-        )
+        ax.scatter(panel.values[shown], resid[shown], **style)
         points = panel.values[unusual], resid[unusual]
         ax.scatter(*points, s=70, facecolors="none", edgecolors="black", linewidths=0.7)
-        _label_axes(
-            ax,
-            panel,
-            "residual" if np.all(fit.root_weights == 1) else "weighted residual",
-        )
+        _label_axes(ax, panel, ylabel)
         canvas.name_points(ax, *points, fit.rows[unusual])
     line: Any = {"color": canvas.GREY, "linewidth": 0.8, "zorder": 0}
     for ax in axes[:-1]:
@@ -136,19 +131,19 @@ def _predictors(fit: Regression, terms: Any) -> list[Panel]:
         block = x[:, columns]
         dummies = np.isin(block, (0, 1)).all() and block.sum(axis=1).max() == 1
         if dummies and names[columns[0]] != term and ":" not in term:
-            levels = [
-                names[j].removeprefix(term)[1:-1].removeprefix("T.") for j in columns
-            ]
-            used, codes = np.unique(
-                block @ np.arange(1, len(columns) + 1), return_inverse=True
-            )
-            levels = [["(reference)", *levels][int(code)] for code in used]
-            panels.append(
-                Panel(term, codes, levels if len(used) <= MAX_LEVELS else None)
-            )
+            panels.append(_level_panel(term, [names[j] for j in columns], block))
         else:
             panels += [Panel(names[j], x[:, j]) for j in columns]
     return [panel for panel in panels if terms is not None or np.ptp(panel.values)]
+
+
+def _level_panel(term: str, names: list[str], dummies: np.ndarray) -> Panel:
+    """Return one panel for all the dummies of a qualitative term."""
+    own = [name.removeprefix(term)[1:-1].removeprefix("T.") for name in names]
+    numbers = dummies @ np.arange(1, len(names) + 1)
+    used, codes = np.unique(numbers, return_inverse=True)
+    levels = [["(reference)", *own][int(number)] for number in used]
+    return Panel(term, codes, levels if len(used) <= MAX_LEVELS else None)
 
 
 def _bend(fit: Regression, panel: Panel) -> float:

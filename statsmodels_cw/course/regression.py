@@ -171,14 +171,14 @@ def _from_cluster(cluster: ClusterResults) -> Regression:
         scores = np.column_stack([np.full(len(rows), level), scores])
         root = np.column_stack([level * np.eye(len(root), 1), root])
     return Regression(
-        cluster,
-        cluster.row_labels,
-        cluster.terms,
-        scores * np.sqrt(rows.w)[:, None],
-        cluster._layout.in_design_order(root),
-        np.asarray(cluster.estimable),
-        method.local.affine_invariant,
-        cluster.searched,
+        results=cluster,
+        rows=cluster.row_labels,
+        terms=cluster.terms,
+        scores=scores * np.sqrt(rows.w)[:, None],
+        root=cluster._layout.in_design_order(root),
+        estimable=np.asarray(cluster.estimable),
+        least_squares=method.local.affine_invariant,
+        searched=cluster.searched,
     )
 
 

@@ -143,11 +143,10 @@ def _from_data(data: design.Data, rule: Rule) -> Stepwise:
     candidates = Candidates(columns, data.y[:, 0], np.sqrt(weights), movable)
     terms, steps = _walk(candidates, rule)
     chosen = design.subformula(data, terms)
-    model = (
-        chosen.model(OLS)
-        if data.weights is None
-        else chosen.model(WLS, weights=weights)
-    )
+    if data.weights is None:
+        model = chosen.model(OLS)
+    else:
+        model = chosen.model(WLS, weights=weights)
     history = _history(steps, weights, rule, data.response_names[0])
     if data.n_dropped:
         history.notes.append(f"{counted(data.n_dropped, 'incomplete row')} left out.")

@@ -38,7 +38,5 @@ def for_latex(text: str) -> str:
 
 def for_csv(text: str) -> str:
     """Quote what a spreadsheet would run as a formula."""
-    runs = text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(
-        text
-    )
-    return "'" + text if runs else text
+    like_formula = text.lstrip().startswith(("=", "+", "-", "@"))
+    return "'" + text if like_formula and not _NUMBER.fullmatch(text) else text

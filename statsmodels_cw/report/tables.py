@@ -17,12 +17,12 @@ from .escaping import for_csv, for_latex
 WIDTH = 78
 
 
-def number(value: float, digits: int = 4) -> str:
+def number(value: float) -> str:
     """Format a number so that small and large ones keep their meaning."""
     if math.isnan(value):
         return "n/a"
-    if value == 0 or 10.0 ** (2 - digits) <= abs(value) < 1e5:
-        return f"{value + 0.0:.{digits if abs(value) < 1e3 else 2}f}"
+    if value == 0 or 0.01 <= abs(value) < 1e5:
+        return f"{value + 0.0:.{4 if abs(value) < 1e3 else 2}f}"
     return f"{value:.3g}"
 
 
@@ -119,18 +119,18 @@ class Table(SimpleTable):
         if self._has_header:
             rows.insert(1, r"\midrule")
         columns = "".join("l" if j in self._left else "r" for j in range(count))
-        title = (
-            rf"\multicolumn{{{count}}}{{c}}{{\textbf{{{for_latex(self.title)}}}}} \\"
-        )
-        lines = [rf"\begin{{tabular}}{{{columns}}}", *[title] * bool(self.title)]
+        lines = [rf"\begin{{tabular}}{{{columns}}}"]
+        if self.title:
+            title = rf"\textbf{{{for_latex(self.title)}}}"
+            lines.append(rf"\multicolumn{{{count}}}{{c}}{{{title}}} \\")
         lines += [r"\toprule", *rows, r"\bottomrule", r"\end{tabular}"]
-        return "\n".join(
-            [r"\begin{center}", *lines, r"\end{center}"] if center else lines
-        )
+        if center:
+            lines = [r"\begin{center}", *lines, r"\end{center}"]
+        return "\n".join(lines)
 
     def as_csv(self, **options: Any) -> str:
         """Return the table as CSV."""
-        return _csv([*[[self.title]] * bool(self.title), *self._rows])
+        return _csv([[self.title], *self._rows] if self.title else self._rows)
 
     def __str__(self) -> str:
         return self.as_text()

@@ -158,9 +158,8 @@ def _objects(items: list[Any], shape: tuple[int, ...]) -> np.ndarray:
 
 def _extension(items: list[Any], dtype: str) -> Any:
     if dtype == "str":  # pandas 3's text, which pandas 2 holds as objects
-        return (
-            _objects(items, (-1,)) if pd.__version__ < "3" else pd.array(items, dtype)
-        )
+        before_3 = pd.__version__ < "3"
+        return _objects(items, (-1,)) if before_3 else pd.array(items, dtype)
     try:
         return pd.array(items, dtype)
     except (TypeError, ImportError, NotImplementedError):  # as Arrow without pyarrow

@@ -17,7 +17,6 @@ class Progress:
 
     def advance(self, steps: int = 1) -> None:
         """Record finished steps."""
-        steps = min(steps, self._total - self._done)
         if self._bar is None and time.monotonic() >= self._due:
             from tqdm import tqdm
 
