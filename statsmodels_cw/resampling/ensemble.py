@@ -197,7 +197,7 @@ def _stack(
     rows = np.concatenate([test for _, test in splits])
     fold = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
     y, w, units = sample.y[rows], sample.w[rows], sample.units[rows]
-    y_factor = response_factor(y)
+    y_factor = response_factor(y, w)
     errors = y - np.concatenate([forecast.mean for forecast in forecasts], axis=1)
     errors *= y_factor * np.sqrt(w / w.mean())[:, None]
 

@@ -11,6 +11,7 @@ from ..assign import Predictor, make_predictor
 from ..assign.predictor import Forecast
 from ..engine.method import Fit, Method, TooFewRowsError
 from ..engine.sample import Sample, renumber
+from ..engine.scaling import mean_and_sd, reciprocal
 from ..engine.search import Effort
 from ..runtime.progress import Progress
 from ..runtime.workers import run_tasks
@@ -50,8 +51,10 @@ class KnownPartition:
     ) -> Fit:
         """Fit the training rows."""
         labels = renumber(self.labels[rows])
-        method = self.method.with_clusters(labels.max() + 1)
-        return method.for_share(1.0).fit_partition(sample.take(rows), labels)
+        method = self.method.for_share(1.0)
+        if labels.max() + 1 < method.n_clusters:  # the fold holds out a whole cluster
+            method = method.with_clusters(labels.max() + 1)
+        return method.fit_partition(sample.take(rows), labels)
 
 
 def make_splits(units: np.ndarray, count: int, rng: np.random.Generator) -> list[Split]:
@@ -124,9 +127,9 @@ class OutOfFold:
         return np.sort((np.abs(self.errors) / spread)[counted], axis=0)
 
 
-def response_factor(y: np.ndarray) -> np.ndarray:
+def response_factor(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return what standardises several responses; a single one keeps its units."""
-    return 1 / y.std(axis=0) if y.shape[1] > 1 else np.ones(1)
+    return reciprocal(mean_and_sd(y, weights)[1]) if y.shape[1] > 1 else np.ones(1)
 
 
 def _run_fold(
@@ -165,7 +168,8 @@ def out_of_fold(
     progress = Progress("Cross-validating", len(tasks), disp)
     folds = run_tasks(_run_fold, tasks, n_jobs, progress)
     rows = np.concatenate([test for _, test in splits])
-    w, units, y_factor = sample.w[rows], sample.units[rows], response_factor(sample.y)
+    w, units = sample.w[rows], sample.units[rows]
+    y_factor = response_factor(sample.y, sample.w)
     results = []
     for by_fold in zip(*folds, strict=True):
         forecast = Forecast.join(forecast for forecast, _ in by_fold)

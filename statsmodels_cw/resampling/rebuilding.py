@@ -62,7 +62,7 @@ def one_peaked(errors: np.ndarray) -> np.ndarray:
 
 
 def spreads(errors: np.ndarray, fitted: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Return each error's expected size, if it has a clear linear trend; else ones.
+    """Return each error's expected size, if it has a clear trend; else ones.
 
     Errors that fan out would otherwise pass for a fan of regressions.
     """
@@ -77,11 +77,16 @@ def spreads(errors: np.ndarray, fitted: np.ndarray, x: np.ndarray) -> np.ndarray
         return np.ones(n)
     if fdtrc(rank - 1, n - rank, expected.var() / (rank - 1) / left) > _TREND_LEVEL:
         return np.ones(n)
-    for _ in range(2):  # the small errors measure their size best
-        expected = np.maximum(expected, _LEAST_SPREAD * sizes.mean())
-        weighted = design / expected[:, None], sizes / expected
-        expected = design @ np.linalg.lstsq(*weighted, rcond=1e-8)[0]
-    return np.maximum(expected / sizes.mean(), _LEAST_SPREAD)
+    # A straight trend or an exponential one, each by a few steps of a gamma fit.
+    sizes, straight, logs = sizes / sizes.mean(), expected / sizes.mean(), np.zeros(n)
+    inverse = np.linalg.pinv(design, 1e-8)
+    for _ in range(4):
+        straight = np.maximum(straight, _LEAST_SPREAD)
+        weighted = design / straight[:, None], sizes / straight
+        straight = design @ np.linalg.lstsq(*weighted, rcond=1e-8)[0]
+        logs = np.clip(design @ (inverse @ (logs + sizes * np.exp(-logs) - 1)), -3, 3)
+    trends = np.maximum([straight, np.exp(logs)], _LEAST_SPREAD)
+    return trends[np.sum(np.log(trends) + sizes / trends, axis=1).argmin()]
 
 
 def _shuffled(

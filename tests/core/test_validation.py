@@ -113,3 +113,26 @@ def test_select_shows_what_the_rows_cannot_hold():
     found = cw.select(model, alpha=[0.1, 100])
     assert found.table.rmse.isna().tolist() == [False] * 6 + [True] * 6
     assert (found.best.n_clusters, found.best.alpha[0]) == (1, 0.1)
+
+
+def test_a_row_without_weight_does_not_scale_several_responses():
+    data, errors = one_plane(p=3).assign(w=np.arange(100) > 0), []
+    for value in (0, 1e6):
+        data.loc[0, ["y", "x3"]] = value
+        model = cw.clusterwise_ols(
+            "y + x3 ~ x1", data, n_clusters=1, weights=1 * data.w
+        )
+        errors.append(cw.cross_validate(model).rmse)
+    assert errors[0] == pytest.approx(errors[1])
+
+
+def test_a_known_partition_is_validated_with_each_clusters_components():
+    data = two_planes(180).assign(x3=lambda d: d.x1 + d.x2 + d.x3 / 10)
+    data = data[data.index % 6 != 1]
+    first, second, both = (
+        cw.clusterwise_pls("y ~ .", data, n_clusters=2, n_components=count)
+        .fit_partition(data.index % 2)
+        .glance()["cv.rmse"][0]
+        for count in ([3, 1], [1, 3], 3)
+    )
+    assert both < first < second
