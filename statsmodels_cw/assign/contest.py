@@ -11,7 +11,7 @@ from .discriminant import Linear, Quadratic
 from .neighbours import Neighbours
 
 _NEIGHBOUR_COUNTS = [1, 3, 7, 15, 31]
-_ROWS = 4_000
+_ROWS = 3_000
 _LABEL_WEIGHT = 0.25  # of misjudged membership, beside the error in the response
 _APART = 0.97  # a rule that places this share of rows has left only strays
 # Standard errors by which a rule must beat fixed shares. Each pair of rows counts

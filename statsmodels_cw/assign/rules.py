@@ -17,6 +17,7 @@ from .neighbours import Neighbours
 
 RULES = ("auto", "lda", "qda", "knn", "compromise")
 _STRAY_PROBABILITY = 0.05
+_AUTO_ROWS = 50_000  # more would not change the rule
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,9 @@ def fit_rule(rule: Any, sample: Sample, fit: Fit, rng: np.random.Generator) -> R
         estimator = _fit_foreign(rule, sample, labels, rng)
         return Rule(type(rule).__name__, None, _Foreign(estimator, count), priors)
 
+    if rule == "auto" and len(sample) > _AUTO_ROWS:
+        rows = np.sort(rng.choice(len(sample), _AUTO_ROWS, replace=False))
+        sample, labels, weights = sample.take(rows), labels[rows], weights[rows]
     if rule == "compromise":
         shared = fit_cluster(sample, PLS(), fit.levels.max(), fit.scaling, True)
         mapping = Features(shared.x_mean, shared.root * np.sqrt(shared.weight))

@@ -22,6 +22,7 @@ _SURVIVORS = (12, 3)  # in the first round and the last
 _SAME_NICHE = (0.55, 0.97)  # share of units two partitions agree on, first and last
 _FINALISTS = 3
 _MANY_ROWS = 2_000
+_LIGHT_SHARE = 0.2  # so light a search stops if half of its starts agree
 _LARGE_SLOT, _MOST_DEAR_ROUNDS = 4_000, 12  # where each fit solves a large system
 
 
@@ -157,6 +158,9 @@ def _refine(
         most = _MOST_DEAR_ROUNDS if dear else _MOST_ROUNDS
         rounds = max(1, round(effort.share * np.clip(usual, fewest, most)))
         trial = many_rows * max(1, round(effort.share * fewest))
+        agreeing = np.isclose(pool.criterion, pool.criterion.min(), 1e-3, 0)
+        if effort.share < _LIGHT_SHARE and agreeing.mean() >= 0.5:
+            rounds = 0
     trace, steps = [pool.criterion.min()], 0
     with Progress("Improving", rounds, effort.disp) as progress:
         for done, lateness in enumerate(np.linspace(0, 1, rounds), 1):

@@ -258,11 +258,12 @@ def test_wide_data_never_builds_a_square_of_the_predictors(model):
     assert peak < 8 * 6_000**2 / 2
 
 
-def test_the_search_runs_again_with_the_components_that_the_data_needs():
+def test_two_clusters_halve_the_typical_error_on_tecator():
     data = shared_csv("tecator")
     x = data.filter(regex=r"\d")
-    one, two = (
-        cw.cross_validate(cw.ClusterwisePLS(data.fat, x, n_clusters=k), 5).rmse
-        for k in (1, 2)
+    models = (cw.ClusterwisePLS(data.fat, x, n_clusters=k) for k in (1, 2))
+    errors = (
+        cw.cross_validate(m, 5, disp=False).predictions - data.fat for m in models
     )
-    assert two < 0.8 * one
+    one, two = (error.abs().median() for error in errors)
+    assert two < 0.55 * one
