@@ -15,10 +15,11 @@ from .matrix import Recipe
 from .rows import Rows
 from .table import Table
 from .training import TrainingRows
-from .values import plain_labels
+from .values import Values, is_numeric, plain_labels
 
 _COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 _LONG_COLUMN = 10_000  # rows from which sharing a column is cheaper than copying it
+_PROBED = 20  # columns, in the search for a row of totals
 
 
 def assemble(
@@ -34,6 +35,10 @@ def assemble(
         raise ValueError("The model has no predictors and no intercept. Add a term.")
     weights = training.weights()
     _require_variation(fields["y"], fields["response_names"], weights)
+    columns = [*fields["y"].T[:_PROBED], *fields["x"].T[:_PROBED]]
+    if learner is not None and fields.get("formula"):  # a logarithm would hide it
+        columns = [learner.kept(name) for name in list(learner.values)[:_PROBED]]
+    _refuse_total_row(columns)
     codes, group_names = training.groups()
     source, z = concomitant.learn(learner)
     return Data(
@@ -81,6 +86,26 @@ def snapshot(table: Table, rows: Rows, x: np.ndarray, names: list[str]) -> pd.Da
         kept = frame.copy() if rows.whole else frame.take(rows.positions)
     kept.columns = frame.columns.copy()
     return kept
+
+
+def _refuse_total_row(columns: list[Values]) -> None:
+    def is_total(values: np.ndarray, row: int) -> bool:
+        total = values[row].astype(float)
+        # The first test is cheap; the second spares a series that doubles.
+        return bool(
+            abs(total) > abs(values[len(values) // 2])
+            and np.count_nonzero(np.abs(values) > abs(total) / 2.5) == 1
+            and np.isclose(values.sum(dtype=float) - total, total, 1e-3, 0)
+        )
+
+    numbers = [values for values in columns if values.ndim == 1 and is_numeric(values)]
+    numbers = [values for values in numbers if values.dtype != bool]
+    for row, place, kept in [(-1, "last", ":-1"), (0, "first", "1:")]:
+        if sum(is_total(values, row) for values in numbers) > 1:
+            raise ValueError(
+                f"The {place} row is the sum of the others, like a spreadsheet's "
+                f"total. Drop it with data.iloc[{kept}]; if it is data, move it."
+            )
 
 
 def _require_variation(

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import statsmodels_cw as cw
 from statsmodels_cw.design import align
 from tests.design.frames import make_frame, read
 
@@ -258,3 +259,19 @@ def test_a_matrix_too_large_is_refused_before_it_is_built(frame, monkeypatch):
     monkeypatch.setattr("os.sysconf", lambda name: 10, raising=False)
     with pytest.raises(MemoryError, match="30 rows"):
         read("y ~ x", frame)
+
+
+@pytest.mark.parametrize("place", ["first", "last"])
+def test_a_row_of_totals_is_refused(place):
+    rows = cw.datasets.load_cigarettes()
+    parts = [rows, rows.sum().round(2).to_frame("Total").T]
+    data = pd.concat(parts if place == "last" else parts[::-1])
+    with pytest.raises(ValueError, match=f"{place} row is the sum"):
+        read("np.log(CO) ~ np.log(TAR)", data)
+    with pytest.raises(ValueError, match=f"{place} row is the sum"):
+        cw.ClusterwisePLS(data["CO"].to_numpy(), data[["TAR"]].to_numpy())
+
+
+def test_a_doubling_series_is_no_total():
+    data = pd.DataFrame({"y": 2.0 ** np.arange(20), "x": 3 * 2 ** np.arange(20)})
+    assert len(read("y ~ x", data).y) == 20
