@@ -1,5 +1,8 @@
 """The last checks and the fields that formulas and arrays fill alike."""
 
+from collections import Counter
+from collections.abc import Iterable
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -35,10 +38,10 @@ def assemble(
         raise ValueError("The model has no predictors and no intercept. Add a term.")
     weights = training.weights()
     _require_variation(fields["y"], fields["response_names"], weights)
-    columns = [*fields["y"].T[:_PROBED], *fields["x"].T[:_PROBED]]
+    columns: Iterable[Values] = chain(fields["y"].T, fields["x"].T)
     if learner is not None and fields.get("formula"):  # a logarithm would hide it
-        columns = [learner.kept(name) for name in list(learner.values)[:_PROBED]]
-    _refuse_total_row(columns)
+        columns = map(learner.kept, learner.values)
+    _refuse_total_row(islice(columns, _PROBED))
     codes, group_names = training.groups()
     source, z = concomitant.learn(learner)
     return Data(
@@ -88,20 +91,22 @@ def snapshot(table: Table, rows: Rows, x: np.ndarray, names: list[str]) -> pd.Da
     return kept
 
 
-def _refuse_total_row(columns: list[Values]) -> None:
-    def is_total(values: np.ndarray, row: int) -> bool:
-        total = values[row].astype(float)
-        # The first test is cheap; the second spares a series that doubles.
-        return bool(
-            abs(total) > abs(values[len(values) // 2])
-            and np.count_nonzero(np.abs(values) > abs(total) / 2.5) == 1
-            and np.isclose(values.sum(dtype=float) - total, total, 1e-3, 0)
-        )
+def _is_total(values: Values, row: int) -> bool:
+    if values.ndim > 1 or not is_numeric(values):
+        return False
+    total = float(values[row])
+    # The first test is cheap; the second spares a series that doubles.
+    return bool(
+        abs(total) > abs(float(values[len(values) // 2]))
+        and np.count_nonzero(np.abs(values) > abs(total) / 2.5) == 1
+        and np.isclose(values.sum(dtype=float) - total, total, 1e-3, 0)
+    )
 
-    numbers = [values for values in columns if values.ndim == 1 and is_numeric(values)]
-    numbers = [values for values in numbers if values.dtype != bool]
+
+def _refuse_total_row(columns: Iterable[Values]) -> None:
+    totals = Counter(row for c in columns for row in (0, -1) if _is_total(c, row))
     for row, place, kept in [(-1, "last", ":-1"), (0, "first", "1:")]:
-        if sum(is_total(values, row) for values in numbers) > 1:
+        if totals[row] > 1:
             raise ValueError(
                 f"The {place} row is the sum of the others, like a spreadsheet's "
                 f"total. Drop it with data.iloc[{kept}]; if it is data, move it."
