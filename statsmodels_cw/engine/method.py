@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from ..local import ComponentModel, LocalModel
+from ..local import OLS, ComponentModel, LocalModel
 from ..runtime.memory import chunks, require_memory
 from ..runtime.workers import one_blas_thread
 from .exact import LocalFit, fit_cluster
@@ -91,6 +91,13 @@ class Method:
         min_size = self.min_size and max(2, int(self.min_size * share))
         return replace(self, min_size=min_size, lenient=True)
 
+    def for_fold(self, train: Sample, share: float) -> Self:
+        """Return the method for a training fold, where no predictor need vary."""
+        method = self.for_share(share)
+        if np.any(train.x != train.x[train.w.argmax()], axis=1) @ train.w:
+            return method
+        return replace(method, local=OLS(), levels=(0.0,), typological=False)
+
     def plain(self) -> "Method":
         """Return the same local model under the paper's criterion."""
         base = Method(self.local, self.geometry, self.n_clusters, self.levels)
@@ -115,7 +122,7 @@ class Method:
     def _first_levels(self, space: Space, n: int) -> Levels:
         local, count = self.local, self.n_clusters
         if not space.rank and local.level_name:
-            raise ValueError(
+            raise TooFewRowsError(
                 f"{local.name} needs a predictor that varies, and there is none. Add "
                 "one, or use ClusterwiseOLS for a model with an intercept alone."
             )

@@ -174,6 +174,6 @@ class Chooser:
     ) -> Fit:
         """Fit the training rows."""
         train = sample.take(rows)
-        method = self.method.for_share(len(rows) / len(sample))
+        method = self.method.for_fold(train, len(rows) / len(sample))
         count = self.choose(method, train, self.effort, rng).chosen.n_clusters
         return method.with_clusters(count).fit(train, self.effort, rng)

@@ -35,8 +35,9 @@ class Searcher:
         self, sample: Sample, rows: np.ndarray, rng: np.random.Generator
     ) -> Fit:
         """Fit the training rows."""
-        method = self.method.for_share(len(rows) / len(sample))
-        return method.fit(sample.take(rows), self.effort, rng)
+        train = sample.take(rows)
+        method = self.method.for_fold(train, len(rows) / len(sample))
+        return method.fit(train, self.effort, rng)
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,11 @@ class KnownPartition:
         self, sample: Sample, rows: np.ndarray, rng: np.random.Generator
     ) -> Fit:
         """Fit the training rows."""
-        labels = renumber(self.labels[rows])
-        method = self.method.for_share(1.0)
+        train, labels = sample.take(rows), renumber(self.labels[rows])
+        method = self.method.for_fold(train, 1.0)
         if labels.max() + 1 < method.n_clusters:  # the fold holds out a whole cluster
             method = method.with_clusters(labels.max() + 1)
-        return method.fit_partition(sample.take(rows), labels)
+        return method.fit_partition(train, labels)
 
 
 def make_splits(units: np.ndarray, count: int, rng: np.random.Generator) -> list[Split]:

@@ -136,3 +136,16 @@ def test_a_known_partition_is_validated_with_each_clusters_components():
         for count in ([3, 1], [1, 3], 3)
     )
     assert both < first < second
+
+
+@pytest.mark.parametrize("n_clusters", [1, 2, "auto"])
+@pytest.mark.parametrize(
+    "build",
+    [cw.clusterwise_pls, cw.clusterwise_pcr, cw.clusterwise_ridge, cw.typological_pls],
+)
+def test_a_fold_in_which_no_predictor_varies_predicts_its_mean(build, n_clusters):
+    data = one_plane(30).assign(rare=np.arange(30) == 0)
+    model = build("y ~ rare", data, n_clusters=n_clusters)
+    held_out = cw.cross_validate(model, KFold(3), disp=False).predictions
+    assert_allclose(held_out[:10], data.y[10:].mean(), atol=0.01)
+    assert "cross-validated" in model.fit().summary().as_text()
