@@ -64,14 +64,22 @@ def from_formula(
     if not responses:
         raise ValueError(f"The formula {formula!r} has no response. Write 'y ~ x'.")
     taken = {name for name in (weights, groups) if isinstance(name, str)}
-    for symbol in symbols_of(responses):
-        taken.update(scope.compile(symbol).inputs if symbol.code else [symbol.name])
+    read = [_inputs(symbol, scope) for symbol in symbols_of(responses)]
+    taken.update(*read)
     dot = [name for name in table.names if name not in taken]
     terms = expand(right, table.names, dot, intercept=True)
 
     rows = Rows.every(len(table.frame), table.frame.index).select(subset)
     training = TrainingRows(rows, table, missing, weights, groups)
     membership = Concomitant(concomitant, training, table, dot)
+    # A response made of several columns, such as a ratio, may share some of them.
+    hidden = {names[0] for names in read if len(names) == 1}
+    known = [_inputs(s, scope) for s in symbols_of([*terms, *membership.terms])]
+    for name in hidden & set().union(*known, [groups] * isinstance(groups, str)):
+        raise ValueError(
+            f"The response {name!r} is also a predictor, a concomitant variable or the "
+            "groups, so predicting it would need it. Leave it out there."
+        )
     learner = Learner([responses, terms, membership.terms], scope, training)
     response = _response(responses, learner)
     recipe = learner.recipe(terms)
@@ -112,6 +120,10 @@ def from_formula(
         ),
         outside={name: _own(name, learner, recipe, x) for name in learner.outside},
     )
+
+
+def _inputs(symbol: Symbol, scope: Scope) -> list[str]:
+    return scope.compile(symbol).inputs if symbol.code else [symbol.name]
 
 
 def _response(terms: Terms, learner: Learner) -> Recipe:

@@ -49,7 +49,7 @@ def choose_levels(problem: Problem, labels: np.ndarray) -> np.ndarray:
     n_clusters, z, q = problem.n_clusters, problem.space.z, problem.space.n_responses
     # Dealt out in order of the response, so that the rows' order does not matter.
     folds = np.empty(problem.n_rows, np.intp)
-    keys = (np.einsum("ij,ij->i", z, z), z[:, -q], labels)
+    keys = (np.einsum("ij,ij->i", z, z), z[:, -q], labels, problem.weights == 0)
     folds[np.lexsort(keys)] = np.arange(problem.n_rows) % _FOLDS
     held_out = problem.tally.of_rows(
         (folds * n_clusters + labels)[:, None],

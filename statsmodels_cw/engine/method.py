@@ -166,9 +166,10 @@ class Method:
             return
         if problem.unit_of_row is not None and count > problem.n_units:
             cause = f"there are only {problem.n_units} groups"
+            other = ""
         else:
             cause = f"each needs {problem.min_size} of the {n} rows (min_cluster_size)"
-        other = ", or ClusterwisePLS" if self.local.affine_invariant else ""
+            other = ", or ClusterwisePLS" * self.local.affine_invariant
         raise TooFewRowsError(
             f"n_clusters={count} is more than the data can hold: {cause}. "
             f"Use at most n_clusters={most}{other}."
@@ -182,6 +183,11 @@ class Method:
         start: np.ndarray | None = None,
     ) -> Fit:
         """Search for the partition and fit each cluster."""
+        if sample.n_counted < len(sample):
+            rows = np.flatnonzero(sample.w)
+            start = None if start is None else start[rows]
+            fit = self.fit(sample.take(rows), effort, rng, start)
+            return replace(fit, labels=_with_weightless(sample, fit))
         with one_blas_thread():
             problem = self.problem(sample)
             self.check_room(problem)
@@ -282,6 +288,17 @@ class Method:
             planes = problem.fit_labels(problem.unit_labels(labels)[None])
             criterion = problem.objective.in_user_units(planes.criterion)[0]
         return replace(fit, criterion=float(criterion))
+
+
+def _with_weightless(sample: Sample, fit: Fit) -> np.ndarray:
+    """Label all rows from a fit to those of some weight: by group, else by residual."""
+    units, counted = sample.units, sample.w > 0
+    errors = fit.predictions(sample.x[~counted]) - sample.y[~counted, None]
+    misfits = np.zeros((units.max() + 1, len(fit.clusters)))
+    np.add.at(misfits, units[~counted], np.sum((errors * fit.scaling.y_factor) ** 2, 2))
+    labels = misfits.argmin(axis=1)
+    labels[units[counted]] = fit.labels
+    return labels[units]
 
 
 def _unit_free(sample: Sample, space: Space) -> np.ndarray:

@@ -26,6 +26,7 @@ class Tally(ABC):
         self.intercept = space.intercept
         x = space.z[:, 1 : -self.q]
         self.noise = _NOISE * np.einsum("i,ij,ij->j", weights, x, x) + 1e-300
+        self._empty = _NOISE * weights.sum()  # an emptied slot keeps some rounding
 
     @property
     def slot_size(self) -> int:
@@ -52,7 +53,7 @@ class Tally(ABC):
     def products(self, sums: np.ndarray) -> CrossProducts:
         """Return the centred cross-products of the slots."""
         q = self.q
-        weight = np.maximum(sums[:, 0, 0], 1e-100)
+        weight = np.maximum(sums[:, 0, 0], self._empty)
         centre = sums[:, 0, 1:] / weight[:, None]
         mean = centre if self.intercept else np.zeros_like(centre)
         centred = sums[:, 1:, 1:] - np.einsum("ni,nj->nij", sums[:, 0, 1:], mean)

@@ -81,7 +81,7 @@ class Judge:
             figures = f"RMSE {rmse:.4g} against {rival.rmse:.4g}, on the same folds"
             return Verdict(count, rmse, keep, f"{reason} ({figures})")
 
-        if best.rmse <= 1e-9 * np.std(self._sample.y * standard.y_factor):
+        if best.rmse <= 1e-6 * np.std(self._sample.y * standard.y_factor):
             return Verdict(count, rmse, False, "the fit is exact already")
         if held_out.beats(standard):
             return decide(True, f"it predicts better than {kept.n_clusters}")

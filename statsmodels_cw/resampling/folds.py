@@ -125,7 +125,9 @@ class OutOfFold:
         """Each response's absolute errors over their expected size, sorted."""
         counted = self.weights > 0
         spread = self.forecast.spread(np.where(counted, self.weights, 1.0))
-        return np.sort((np.abs(self.errors) / spread)[counted], axis=0)
+        # A fold with a constant response expects no error at all.
+        spread = np.where(spread > 0, spread, spread.mean(axis=0))
+        return np.sort((np.abs(self.errors) * reciprocal(spread))[counted], axis=0)
 
 
 def response_factor(y: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -13,8 +13,11 @@ from .cluster import ClusterResults
 _OF_FIT = (
     *("nobs", "sizes", "n_components", "alpha", "criterion", "search", "selection"),
     *("params", "ssr", "rsquared", "coefficient_function", "block_importance"),
+    "cluster_names",
+)
+_OF_MIXTURE = (
     *("llf", "aic", "bic", "icl", "n_params", "converged", "held", "proportions"),
-    *("sigma", "concomitant_params", "cluster_names"),
+    *("sigma", "concomitant_params"),
 )
 _OF_CLUSTER = (
     *("cluster", "nobs", "params", "estimable", "df_model", "df_resid", "scale", "ssr"),
@@ -29,7 +32,7 @@ def remains_of(results: Any) -> dict[str, Any]:
     """Collect the figures, names and rules of `results`, as far as they are known."""
     analysis, data = results._analysis, results._layout.data
     inferred = analysis.textbook or any("_root" in vars(p) for p in results._parts)
-    values = _attributes(results, _OF_FIT)
+    values = _attributes(results, _OF_FIT + _OF_MIXTURE * hasattr(results, "icl"))
     values["equations"] = list(results.equations())
     if inferred:
         values |= _attributes(results, ["cov_type", "concomitant_bse"])

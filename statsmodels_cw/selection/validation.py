@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,6 +74,9 @@ def check_model(model: Any) -> None:
 def read_splits(cv: Any, sample: Sample, rng: np.random.Generator) -> list[Split]:
     """Return the training and test positions that `cv` stands for."""
     if hasattr(cv, "get_n_splits"):
+        if getattr(cv, "random_state", 0) is None:  # or it would use the global state
+            cv = copy(cv)
+            cv.random_state = int(deepcopy(rng).integers(2**31))
         y = sample.y[:, 0] if sample.y.shape[1] == 1 else sample.y
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The groups parameter is ignored")

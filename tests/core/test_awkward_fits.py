@@ -264,3 +264,39 @@ def test_a_predictor_may_be_named_const():
     res = cw.ClusterwisePLS(data.y, data.drop(columns="y"), n_clusters=1).fit()
     assert list(res.params.index) == ["Intercept", "const", "x2"]
     assert_allclose(res.predict(data), res.fittedvalues)
+
+
+@each_model
+def test_rows_of_weight_zero_count_for_nothing(build):
+    data = one_plane(80)
+    spoilt = data.assign(w=np.arange(80) >= 10, y=data.y.mask(data.index < 10, 50))
+    res = build("y ~ x1 + x2", spoilt, n_clusters=2, weights=1 * spoilt.w).fit()
+    without = build("y ~ x1 + x2", data[10:], n_clusters=2).fit()
+    assert_allclose(res.params, without.params)
+    misses = [(50 - cluster.predict(data[:10])).abs() for cluster in res.clusters]
+    assert list(res.labels) == [*np.argmin(misses, axis=0), *without.labels]
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x1 + I(y > 0)", {}),
+        ("np.exp(y) ~ x1 + y:x2", {}),
+        ("y ~ x1", {"concomitant": "~ y"}),
+        ("y ~ x1", {"groups": "y"}),
+    ],
+)
+def test_the_response_cannot_help_to_predict_itself(formula, options):
+    with pytest.raises(ValueError, match="response 'y' is also"):
+        cw.regression_mixture(formula, one_plane(), **options)
+
+
+def test_a_difference_may_be_explained_by_one_of_its_parts():
+    res = cw.clusterwise_ols("I(y - x1) ~ x1", one_plane(), n_clusters=1).fit()
+    assert abs(res.params.loc["x1", 0]) < 0.3
+
+
+@each_model
+def test_an_exact_line_is_one_cluster(build):
+    data = one_plane(120, seed=2, p=1).assign(y=lambda d: 2 * d.x1 + 1)
+    assert build("y ~ x1", data).fit().n_clusters == 1

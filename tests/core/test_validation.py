@@ -149,3 +149,19 @@ def test_a_fold_in_which_no_predictor_varies_predicts_its_mean(build, n_clusters
     held_out = cw.cross_validate(model, KFold(3), disp=False).predictions
     assert_allclose(held_out[:10], data.y[10:].mean(), atol=0.01)
     assert "cross-validated" in model.fit().summary().as_text()
+
+
+def test_the_seed_fixes_a_splitter_that_has_none():
+    model = cw.clusterwise_ols("y ~ .", one_plane(), n_clusters=1)
+    splitter = KFold(3, shuffle=True)
+    first, again, other = (
+        cw.cross_validate(model, splitter, seed=seed).rmse for seed in (0, 0, 1)
+    )
+    assert first == again != other
+    assert splitter.random_state is None
+
+
+def test_a_fold_with_a_constant_response_leaves_the_intervals_finite():
+    data = one_plane(20, p=1).assign(y=np.eye(20)[0])
+    res = cw.clusterwise_pls("y ~ x1", data, n_clusters=1).fit()
+    assert np.isfinite(res.get_prediction(data).summary_frame()).all(axis=None)
