@@ -78,6 +78,13 @@ def locals_for(scenario):
     return ("PLS",) if scenario == "paper 2" else ("OLS", "PLS")
 
 
+CASES = [
+    (scenario, local)
+    for scenario in ONE_REGRESSION + SEVERAL
+    for local in locals_for(scenario)
+]
+
+
 def inference(scenario, local, seed, n_clusters=2, intervals=True):
     """Fit `n_clusters` whatever the truth, and score the default inference."""
     truth = draw(scenario, seed)

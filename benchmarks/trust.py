@@ -12,11 +12,6 @@ from . import simulations as sim
 from .common import RESPONSES, load, table
 
 RUNS = 100
-CASES = [
-    (scenario, local)
-    for scenario in (*sim.ONE_REGRESSION, *sim.SEVERAL)
-    for local in sim.locals_for(scenario)
-]
 
 
 def over_seeds(function, *settings):
@@ -25,7 +20,7 @@ def over_seeds(function, *settings):
 
 
 def inference():
-    for scenario, local in CASES:
+    for scenario, local in sim.CASES:
         means = pd.DataFrame(over_seeds(sim.inference, scenario, local)).mean()
         shares = (means.get(name) for name in ("size", "coverage", "prediction"))
         yield [
@@ -37,7 +32,7 @@ def inference():
 
 
 def choice():
-    for scenario, local in CASES + [(scenario, "OLS") for scenario in sim.AWKWARD]:
+    for scenario, local in sim.CASES + [(scenario, "OLS") for scenario in sim.AWKWARD]:
         truth = 2 if scenario in sim.SEVERAL else 1
         chosen = np.array(over_seeds(sim.chosen_k, scenario, local))
         pvalues = np.array(over_seeds(sim.homogeneity_p, scenario, local))

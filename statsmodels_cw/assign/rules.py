@@ -8,7 +8,7 @@ import numpy as np
 
 from ..engine.exact import fit_cluster
 from ..engine.method import Fit
-from ..engine.sample import Sample
+from ..engine.sample import Sample, draw_rows
 from ..local import PLS
 from .contest import contest
 from .discriminant import Linear, Quadratic
@@ -82,7 +82,7 @@ def fit_rule(rule: Any, sample: Sample, fit: Fit, rng: np.random.Generator) -> R
         return Rule(type(rule).__name__, None, _Foreign(estimator, count), priors)
 
     if rule == "auto" and len(sample) > _AUTO_ROWS:
-        rows = np.sort(rng.choice(len(sample), _AUTO_ROWS, replace=False))
+        rows = draw_rows(weights, None, _AUTO_ROWS, rng)
         sample, labels, weights = sample.take(rows), labels[rows], weights[rows]
     if rule == "compromise":
         shared = fit_cluster(sample, PLS(), fit.levels.max(), fit.scaling, True)

@@ -64,22 +64,14 @@ def from_formula(
     if not responses:
         raise ValueError(f"The formula {formula!r} has no response. Write 'y ~ x'.")
     taken = {name for name in (weights, groups) if isinstance(name, str)}
-    read = [_inputs(symbol, scope) for symbol in symbols_of(responses)]
-    taken.update(*read)
+    taken.update(*map(scope.inputs, symbols_of(responses)))
     dot = [name for name in table.names if name not in taken]
     terms = expand(right, table.names, dot, intercept=True)
 
     rows = Rows.every(len(table.frame), table.frame.index).select(subset)
     training = TrainingRows(rows, table, missing, weights, groups)
     membership = Concomitant(concomitant, training, table, dot)
-    # A response made of several columns, such as a ratio, may share some of them.
-    hidden = {names[0] for names in read if len(names) == 1}
-    known = [_inputs(s, scope) for s in symbols_of([*terms, *membership.terms])]
-    for name in hidden & set().union(*known, [groups] * isinstance(groups, str)):
-        raise ValueError(
-            f"The response {name!r} is also a predictor, a concomitant variable or the "
-            "groups, so predicting it would need it. Leave it out there."
-        )
+    _refuse_leak(responses, [*terms, *membership.terms], groups, scope)
     learner = Learner([responses, terms, membership.terms], scope, training)
     response = _response(responses, learner)
     recipe = learner.recipe(terms)
@@ -122,8 +114,18 @@ def from_formula(
     )
 
 
-def _inputs(symbol: Symbol, scope: Scope) -> list[str]:
-    return scope.compile(symbol).inputs if symbol.code else [symbol.name]
+def _refuse_leak(responses: Terms, others: Terms, groups: Any, scope: Scope) -> None:
+    used = {name for symbol in symbols_of(others) for name in scope.inputs(symbol)}
+    if isinstance(groups, str):
+        used.add(groups)
+    for names in map(scope.inputs, symbols_of(responses)):
+        # A response made of several columns, such as a ratio, may share some of them.
+        if len(names) == 1 and names[0] in used:
+            raise ValueError(
+                f"The response {names[0]!r} is also a predictor, a concomitant "
+                "variable or the groups, so predicting it would need it. Leave it out "
+                "there."
+            )
 
 
 def _response(terms: Terms, learner: Learner) -> Recipe:

@@ -30,6 +30,7 @@ class Scope:
         self.env = env
         self.namespace = env.namespace
         self.arrays: dict[str, Any] = {}  # the caller's, with a value for each row
+        self._compiled: dict[Symbol, Expression] = {}
 
     def is_variable(self, name: str) -> bool:
         """Tell whether `name` has a value for each row."""
@@ -57,8 +58,17 @@ class Scope:
             )
         raise error
 
+    def inputs(self, symbol: Symbol) -> list[str]:
+        """Return the variables that a factor reads."""
+        return self.compile(symbol).inputs if symbol.code else [symbol.name]
+
     def compile(self, symbol: Symbol) -> Expression:
-        """Tie a factor's code to its variables and to the caller's objects."""
+        """Tie a factor's code to its variables and to the caller's objects, once."""
+        if symbol not in self._compiled:
+            self._compiled[symbol] = self._bind(symbol)
+        return self._compiled[symbol]
+
+    def _bind(self, symbol: Symbol) -> Expression:
         try:
             tree = ast.parse(symbol.code or "", mode="eval")
         except SyntaxError:

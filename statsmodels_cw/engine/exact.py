@@ -44,6 +44,10 @@ class LocalFit:
         """Return the equation's value for each row."""
         return x @ self.slopes + self.intercept
 
+    def unit_scores(self, x: np.ndarray) -> np.ndarray:
+        """Return the rows on the axes of `root`; their squares sum to a leverage."""
+        return (x - self.x_mean) @ self.root
+
 
 def triangular_factor(
     values: np.ndarray, above: np.ndarray | None = None

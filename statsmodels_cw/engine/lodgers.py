@@ -27,7 +27,7 @@ def _suspects(
     sample: Sample, inside: np.ndarray, fit: LocalFit, most: int
 ) -> np.ndarray:
     squares = [
-        np.sum(((sample.x[inside[run]] - fit.x_mean) @ fit.root) ** 2, axis=1)
+        np.sum(fit.unit_scores(sample.x[inside[run]]) ** 2, axis=1)
         for run in chunks(len(inside), len(fit.root))
     ]
     leverage = sample.w[inside] * np.concatenate(squares)
@@ -46,8 +46,9 @@ def send_home(
     labels, probe = labels.copy(), sample.x[:200]
     if not np.any(probe[1:] == probe[:-1]):  # no column is qualitative
         return labels
+    units, counted = sample.units, sample.w > 0
     for k, fit in enumerate(clusters):
-        inside = np.flatnonzero((labels == k) & (sample.w > 0))
+        inside = np.flatnonzero((labels == k) & counted)
         most = min(len(inside) // 4, len(inside) - min_size)
         suspects = _suspects(sample, inside, fit, most)
         if not len(suspects):
@@ -62,9 +63,8 @@ def send_home(
         holders = ~np.isclose(rows.x[:, lost], rest.x_mean[lost]).T
         # If one holder of a coefficient has no other home, its effect is real.
         moving = holders[(lodging | ~holders).all(axis=1)].any(axis=0)
-        for unit in np.unique(sample.units[suspects[moving]]):
-            members = (sample.units == unit) & (sample.w > 0)
-            chosen = moving & (sample.units[suspects] == unit)
-            if chosen.sum() == members.sum():  # a group moves whole, or not at all
-                labels[sample.units == unit] = homes[chosen][0]
+        for unit in np.unique(units[suspects[moving]]):
+            members, chosen = units == unit, moving & (units[suspects] == unit)
+            if chosen.sum() == counted[members].sum():  # a group moves only whole
+                labels[members] = homes[chosen][0]
     return labels

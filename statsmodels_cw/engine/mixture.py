@@ -189,8 +189,8 @@ class MixtureMethod(Method):
 
         labels, posterior = problem.per_row(found.labels[0]), found.shares[0]
         sizes = problem.sizes(found.labels)[0]
-        firsts = [np.argmax(labels == k) if known is None else k for k in range(count)]
-        order = np.lexsort((np.array(firsts), -sizes))
+        ties = self._first_rows(labels) if known is None else np.arange(count)
+        order = np.lexsort((ties, -sizes))
         components = []
         for k in order:
             plane = replace(

@@ -144,23 +144,29 @@ def _improve(
     return Partitions.join([pool, grown]), int(grown.steps.sum())
 
 
+def _usual_rounds(
+    problem: Problem, starts: Partitions, share: float
+) -> tuple[int, int]:
+    """Return the default rounds, and the one by which they must have gained, or 0."""
+    agreeing = np.isclose(starts.criterion, starts.criterion.min(), 1e-3, 0)
+    if share < _LIGHT_SHARE and agreeing.mean() >= 0.5:
+        return 0, 0
+    # Starts that are slow to settle are the sign of rough ground.
+    usual = problem.n_clusters * min(starts.steps.mean() / 2, _MOST_ROUNDS_PER_CLUSTER)
+    many_rows = problem.n_rows > _MANY_ROWS
+    fewest = _FEWEST_ROUNDS // 2 if many_rows else _FEWEST_ROUNDS
+    most = _MOST_DEAR_ROUNDS if problem.tally.slot_size > _LARGE_SLOT else _MOST_ROUNDS
+    rounds = max(1, round(share * np.clip(usual, fewest, most)))
+    return rounds, max(1, round(share * fewest)) if many_rows else 0
+
+
 def _refine(
     problem: Problem, pool: Partitions, effort: Effort, rng: np.random.Generator
 ) -> tuple[Partitions, list[float], int]:
     """Run the rounds; return the population, the trace and the steps spent."""
     rounds, trial = effort.refine, 0
     if rounds is None:
-        # Starts that are slow to settle are the sign of rough ground.
-        many_rows, per_cluster = problem.n_rows > _MANY_ROWS, pool.steps.mean() / 2
-        fewest = _FEWEST_ROUNDS // 2 if many_rows else _FEWEST_ROUNDS
-        usual = problem.n_clusters * min(per_cluster, _MOST_ROUNDS_PER_CLUSTER)
-        dear = problem.tally.slot_size > _LARGE_SLOT
-        most = _MOST_DEAR_ROUNDS if dear else _MOST_ROUNDS
-        rounds = max(1, round(effort.share * np.clip(usual, fewest, most)))
-        trial = many_rows * max(1, round(effort.share * fewest))
-        agreeing = np.isclose(pool.criterion, pool.criterion.min(), 1e-3, 0)
-        if effort.share < _LIGHT_SHARE and agreeing.mean() >= 0.5:
-            rounds = 0
+        rounds, trial = _usual_rounds(problem, pool, effort.share)
     trace, steps = [pool.criterion.min()], 0
     with Progress("Improving", rounds, effort.disp) as progress:
         for done, lateness in enumerate(np.linspace(0, 1, rounds), 1):

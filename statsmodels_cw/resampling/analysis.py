@@ -108,14 +108,13 @@ class Analysis:
 
     def covariance_root(self, k: int, response: int) -> np.ndarray:
         """Return F with F F' the covariance of a cluster's intercept and slopes."""
-        cluster, textbook = self.fit.clusters[k], None
+        cluster = self.fit.clusters[k]
         if self.method.local.affine_invariant:
             textbook = textbook_root(cluster, self.method.geometry.intercept, response)
             if not self.searched:
                 return textbook
-        root = resampled_root(self.deviations(k, response), textbook)
-        if textbook is not None:
-            return root
+            return resampled_root(self.deviations(k, response), textbook)
+        root = resampled_root(self.deviations(k, response), None)
         rows = self.sample.take(self.rows_of(k))
         if self.counts_shrinkage(k):
             full = fit_cluster(rows, OLS(), 0.0, self.fit.scaling, True)

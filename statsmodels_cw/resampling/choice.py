@@ -91,7 +91,7 @@ class Judge:
         if self._evident and self._evident.n_clusters > kept.n_clusters:
             kept = self._evident
         left = self._share_left(method, kept)
-        if left == 1:
+        if left is None:
             return decide(False, "no clear evidence for it, and no clear gain")
         self._evident = method
         # Noise excuses a loss only so far: a few wild predictions inflate it too.
@@ -104,8 +104,8 @@ class Judge:
             "little or nothing",
         )
 
-    def _share_left(self, method: Method, kept: Method) -> float:
-        """Return the criterion as a share of what chance leaves; 1 if not clear."""
+    def _share_left(self, method: Method, kept: Method) -> float | None:
+        """Return the criterion as a share of what chance leaves; None if not clear."""
         sample, rng = self._sample, self._rng
         method, kept = method.for_share(self._share), kept.for_share(self._share)
         if kept.n_clusters == 1:
@@ -119,7 +119,7 @@ class Judge:
         share = _CLEAR_SHARE_IN_GROUPS if grouped else _CLEAR_SHARE
         margin = max(_CLEAR_SCORE * left[1:].std(), -np.log(share))
         clear = left[0] < min(left[1:].mean() - margin, left[1:].min())
-        return float(np.exp(left[0] - left[1:].mean())) if clear else 1.0
+        return float(np.exp(left[0] - left[1:].mean())) if clear else None
 
 
 def choose_n_clusters(

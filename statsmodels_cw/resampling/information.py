@@ -48,7 +48,7 @@ def observed_roots(
         scores = np.zeros((count, len(firsts), size))
         for k, component in enumerate(components):
             root = np.sqrt(rows.w)[:, None]
-            x = (rows.x - component.x_mean) @ component.root
+            x = component.unit_scores(rows.x)
             if intercept:
                 x = np.column_stack([np.full(len(x), component.weight**-0.5), x])
             x *= root

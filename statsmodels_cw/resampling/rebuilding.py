@@ -30,15 +30,15 @@ def unrounded(sample: Sample, rng: np.random.Generator) -> Sample:
     return replace(sample, y=y)
 
 
-def one_peaked(errors: np.ndarray) -> np.ndarray:
-    """Return the errors, with the gaps filled in if they clearly have several peaks.
+def one_peaked(errors: np.ndarray) -> np.ndarray | None:
+    """Return the errors with their gaps filled in; None unless they have clear peaks.
 
     Parallel regressions leave such residuals; merely permuted, these would rebuild
     the very clusters in question.
     """
     n, order = len(errors), np.argsort(errors)
     if n < 3:
-        return errors
+        return None
     values = errors[order]
     gaps, ranks = np.diff(values), np.arange(n)
     least, filled = np.inf, values
@@ -57,7 +57,7 @@ def one_peaked(errors: np.ndarray) -> np.ndarray:
         if distance < least:
             least, filled = distance, candidate
     if least < 1:
-        return errors
+        return None
     return (filled - filled.mean())[np.argsort(order)]
 
 
@@ -122,9 +122,9 @@ class Rebuilder:
         self.many_peaks = False
         if errors.shape[1] == 1:
             for k in range(len(sizes)):
-                effects = self._effects[self._labels == k, 0]
-                self._effects[self._labels == k, 0] = filled = one_peaked(effects)
-                self.many_peaks |= filled is not effects
+                inside = self._labels == k
+                if (filled := one_peaked(self._effects[inside, 0])) is not None:
+                    self._effects[inside, 0], self.many_peaks = filled, True
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         """Return one rebuilt response, (n, q)."""

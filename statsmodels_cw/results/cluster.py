@@ -56,8 +56,7 @@ class ClusterResults(OneCluster, OLSResults):
         self.cluster, self._response = k, response
         data, fit, positions = layout.data, self._fit, self._positions
         self._names = layout.axis(data.column_names)
-        equation = np.r_[fit.intercept[response], fit.slopes[:, response]]
-        self._coef = layout.in_design_order(equation)
+        self._coef = layout.in_design_order(fit.coefficients[:, response])
         name, index = data.response_names[response], self._index
         endog = labelled(data.y[positions, response], index, name=name)
         exog = labelled(data.x[positions], index, self._names)

@@ -55,7 +55,7 @@ class OneCluster:
 
     @cached_property
     def _unit_scores(self) -> np.ndarray:
-        return (self._rows.x - self._fit.x_mean) @ self._fit.root
+        return self._fit.unit_scores(self._rows.x)
 
     @property
     def leverage(self) -> Any:

@@ -97,7 +97,7 @@ def textbook_prediction(
 ) -> PredictionResults:
     """Return the exact intervals of one least-squares cluster."""
     cluster, x = analysis.fit.clusters[k], request.rows.x
-    leverage = np.sum(((x - cluster.x_mean) @ cluster.root) ** 2, axis=1, keepdims=True)
+    leverage = np.sum(cluster.unit_scores(x) ** 2, axis=1, keepdims=True)
     leverage += analysis.method.geometry.intercept / cluster.weight
     own = 1 / new_weights(weights, request, analysis.fit.scaling.mean_weight)[:, None]
     spread = np.sqrt(cluster.variance * (leverage + own))

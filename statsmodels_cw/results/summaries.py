@@ -115,12 +115,12 @@ def _choice_notes(analysis: Analysis) -> list[str]:
 
 
 def _small_cluster_notes(analysis: Analysis) -> list[str]:
-    fit = analysis.fit
-    size = np.bincount(fit.labels, analysis.sample.w > 0)[-1]
+    fit, last = analysis.fit, analysis.method.n_clusters - 1
+    size = len(analysis.rows_of(last))
     if not analysis.searched or size > min(fit.min_size + 2, len(fit.labels) / 10):
         return []
     return [
-        f"Cluster {len(fit.clusters) - 1} has about the fewest rows allowed. It may "
+        f"Cluster {last} has about the fewest rows allowed. It may "
         "only be gathering outliers: check those rows."
     ]
 

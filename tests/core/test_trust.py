@@ -15,12 +15,7 @@ from benchmarks import paper, simulations
 from tests.data import crossing_lines, one_plane, two_planes
 from tests.shared import shared_csv
 
-CASES = [
-    (scenario, local)
-    for scenario in simulations.ONE_REGRESSION + simulations.SEVERAL
-    for local in simulations.locals_for(scenario)
-]
-each_case = pytest.mark.parametrize(("scenario", "local"), CASES)
+each_case = pytest.mark.parametrize(("scenario", "local"), simulations.CASES)
 
 
 @each_case
