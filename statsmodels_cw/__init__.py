@@ -1,7 +1,7 @@
 """Clusterwise regression for statsmodels."""
 
 from . import datasets
-from .course import (
+from .diagnostics import (
     anova_table,
     block_test,
     coefficient_tests,
@@ -20,10 +20,10 @@ from .models import (
     RegressionMixture,
     TypologicalPLS,
 )
-from .models.loading import load
 from .results import ClusterResults, ClusterwiseResults, InvalidStatisticError
 from .results.mixture import MixtureResults
 from .selection import aggregate, cross_validate, homogeneity_test, select
+from .storage.loading import load
 
 __version__ = "0.1.0"
 

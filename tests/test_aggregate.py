@@ -9,8 +9,8 @@ from sklearn.ensemble import RandomForestRegressor
 
 import statsmodels_cw as cw
 from statsmodels_cw.engine.sample import Sample
-from statsmodels_cw.resampling.ensemble import stacking_weights
-from statsmodels_cw.resampling.forest import Forest, _random_tree
+from statsmodels_cw.ensemble.forest import Forest, _random_tree
+from statsmodels_cw.ensemble.stacking import stacking_weights
 from tests.shared import shared_csv
 
 

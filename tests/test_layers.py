@@ -16,13 +16,24 @@ LAYERS = [
     "engine",
     "design",
     "assign",
-    "resampling",
+    "inference",
+    "evidence",
+    "ensemble",
     "report",
     "results",
     "models",
+    "storage",
 ]
-LAYERS += ["selection", "course", "datasets", "sklearn", "__init__", "__main__"]
-ARRAYS_ONLY = {"runtime", "local", "engine", "assign", "resampling"}
+LAYERS += ["selection", "diagnostics", "datasets", "sklearn", "__init__", "__main__"]
+ARRAYS_ONLY = {
+    "runtime",
+    "local",
+    "engine",
+    "assign",
+    "inference",
+    "evidence",
+    "ensemble",
+}
 
 
 def imports(path):

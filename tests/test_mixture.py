@@ -7,8 +7,8 @@ from scipy import optimize, special, stats
 from statsmodels.tools.numdiff import approx_fprime, approx_hess
 
 import statsmodels_cw as cw
-from statsmodels_cw.engine.em import climb
-from statsmodels_cw.engine.starts import mixed_starts
+from statsmodels_cw.engine.mixture.em import climb
+from statsmodels_cw.engine.partition.starts import mixed_starts
 from tests.shared import reference, shared_csv
 
 FORMULAS = {"tone": "tuned ~ stretchratio", "npreg": "yn ~ x + I(x**2)"}

@@ -11,7 +11,7 @@ from statsmodels.iolib.summary2 import summary_col
 from statsmodels.regression.linear_model import OLS
 
 import statsmodels_cw as cw
-from statsmodels_cw.resampling import analysis
+from statsmodels_cw.results import analysis
 from tests.saved.make import make_rows
 
 ROWS = make_rows()
@@ -100,7 +100,7 @@ def test_many_terms_and_clusters_stay_readable():
 
 def test_display_starts_no_resampling(monkeypatch):
     results = cw.clusterwise_pls("y ~ x + z", ROWS, n_clusters=2).fit(n_starts=2)
-    for job in ("bootstrap", "out_of_fold", "against_one_regression", "make_predictor"):
-        monkeypatch.setattr(analysis, job, None)
+    for job in ("covariance", "validation", "predictor"):
+        monkeypatch.setattr(analysis.Analysis, job, property(pytest.fail))
     assert f"{results.params.loc['x', 0]:.4f}" in texts(results._repr_html_())
     assert "30 rows" in repr(results) + repr(results.clusters)

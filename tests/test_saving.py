@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import statsmodels_cw as cw
-from statsmodels_cw.results import archive
+from statsmodels_cw.storage import archive
 from tests.saved.make import make_rows
 
 ROWS, NEW = make_rows(), make_rows(8, seed=1).assign(z=0.5).drop(columns="firm")
@@ -229,8 +229,8 @@ def test_no_training_value_outlives_remove_data():
 
 def test_a_fold_keeps_no_neighbours_that_the_fit_can_do_without():
     results = fit(assign="lda")
-    with_neighbours = fit(assign="knn")._analysis.held_out().predictors
-    results._analysis.held_out().predictors[0] = with_neighbours[0]
+    with_neighbours = fit(assign="knn")._analysis.validation.held_out().predictors
+    results._analysis.validation.held_out().predictors[0] = with_neighbours[0]
     before = results.get_prediction(NEW).summary_frame()
     results.remove_data()
     after = results.get_prediction(NEW).summary_frame()

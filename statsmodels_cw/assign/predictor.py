@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine.method import Fit
-from ..engine.mixture import MixtureFit
+from ..engine.mixture.method import MixtureFit
 from ..engine.sample import Sample
 from ..engine.scaling import reciprocal
 from ..runtime.memory import chunks

@@ -8,12 +8,12 @@ import numpy as np
 
 from ..engine.exact import fit_cluster
 from ..engine.method import Fit
-from ..engine.sample import Sample, draw_rows
+from ..engine.sample import Sample
 from ..local import PLS
-from .contest import contest
 from .discriminant import Linear, Quadratic
 from .features import Features, fit_features
 from .neighbours import Neighbours
+from .rule_selection import select_rule
 
 RULES = ("auto", "lda", "qda", "knn", "compromise")
 _STRAY_PROBABILITY = 0.05
@@ -82,10 +82,10 @@ def fit_rule(rule: Any, sample: Sample, fit: Fit, rng: np.random.Generator) -> R
         return Rule(type(rule).__name__, None, _Foreign(estimator, count), priors)
 
     if rule == "auto" and len(sample) > _AUTO_ROWS:
-        rows = draw_rows(weights, None, _AUTO_ROWS, rng)
+        rows = sample.draw_rows(_AUTO_ROWS, rng)
         sample, labels, weights = sample.take(rows), labels[rows], weights[rows]
     if rule == "compromise":
-        shared = fit_cluster(sample, PLS(), fit.levels.max(), fit.scaling, True)
+        shared = fit_cluster(sample, PLS(), fit.tuning.max(), fit.scaling, True)
         mapping = Features(shared.x_mean, shared.root * np.sqrt(shared.weight))
     else:
         mapping = fit_features(sample.x, labels, weights, count)
@@ -97,7 +97,7 @@ def fit_rule(rule: Any, sample: Sample, fit: Fit, rng: np.random.Generator) -> R
         # An order of their own, so that the user's does not matter.
         order = np.lexsort((np.sum(features**2, axis=1), sample.y[:, 0]))
         shuffled = rng.permutation(order)
-        rule, k, priors, trust = contest(
+        rule, k, priors, trust = select_rule(
             sample, features, labels, fit, shuffled, open_to_all=rule == "auto"
         )
     if not trust:

@@ -18,7 +18,7 @@ class LocalFit:
 
     intercept: np.ndarray  # (q,)
     slopes: np.ndarray  # (p, q)
-    level: float  # the components really used, or the penalty
+    tuning_value: float  # the components really used, or the penalty
     weight: float
     x_mean: np.ndarray
     y_mean: np.ndarray
@@ -69,7 +69,11 @@ def rank_of(singular_values: np.ndarray, size: int, offset: float = 0.0) -> int:
 
 
 def fit_cluster(
-    rows: Sample, local: LocalModel, level: float, scaling: Scaling, intercept: bool
+    rows: Sample,
+    local: LocalModel,
+    tuning_value: float,
+    scaling: Scaling,
+    intercept: bool,
 ) -> LocalFit:
     """Fit the local model to one cluster's rows.
 
@@ -106,16 +110,16 @@ def fit_cluster(
         np.array([total]), *means, xy[None], np.sum(y**2)[None], noise, xx[None]
     )
 
-    levels = np.array([level], float)
+    tuning = np.array([tuning_value], float)
     components = None
     if isinstance(local, ComponentModel):
-        found = local.kept(products, levels)
+        found = local.kept(products, tuning)
         used = found.rotations[0].any(axis=1)
-        root, level = found.rotations[0][used].T, int(used.sum())
+        root, tuning_value = found.rotations[0][used].T, int(used.sum())
         by_predictor = [scaling.spread_out(axes @ part[0][used].T).T for part in found]
         components = Components(*by_predictor)
     else:
-        root = np.sqrt(local.smoother(products, levels)[0])  # diagonal on these axes
+        root = np.sqrt(local.smoother(products, tuning)[0])  # diagonal on these axes
     coef = axes @ (root @ (root.T @ xy))
     slopes = scaling.slopes(coef) * varies[:, None]
     df_model = round(float(np.sum(root * (xx @ root))), 9)
@@ -131,7 +135,7 @@ def fit_cluster(
     return LocalFit(
         intercept=y_mean - x_mean @ slopes,
         slopes=slopes,
-        level=level,
+        tuning_value=tuning_value,
         weight=float(total),
         x_mean=x_mean,
         y_mean=y_mean,

@@ -11,15 +11,15 @@ from ..local import OLS, ComponentModel, LocalModel
 from ..runtime.memory import chunks, require_memory
 from ..runtime.workers import one_blas_thread
 from .exact import LocalFit, fit_cluster
-from .levels import choose_levels
-from .lodgers import send_home
 from .objective import Cohesive, SquaredResiduals, Typological
-from .problem import Levels, Problem
-from .retuning import retune
+from .partition.rare_levels import reassign_rare_levels
+from .partition.retuning import retune
+from .partition.search import Effort, SearchReport, search
+from .problem import Problem, Tuning
 from .sample import Sample
 from .scaling import Geometry, Scaling, fit_scaling, reciprocal
-from .search import Effort, SearchReport, search
-from .space import Space, make_space
+from .tuning import choose_tuning
+from .working_matrix import WorkingMatrix, make_working_matrix
 
 
 class TooFewRowsError(ValueError):
@@ -47,9 +47,9 @@ class Fit:
     names: tuple[str, ...] = ()  # the labels that a given partition came with
 
     @property
-    def levels(self) -> np.ndarray:
+    def tuning(self) -> np.ndarray:
         """Each cluster's components or penalty."""
-        return np.array([cluster.level for cluster in self.clusters])
+        return np.array([cluster.tuning_value for cluster in self.clusters])
 
     def predictions(self, x: np.ndarray) -> np.ndarray:
         """Return every cluster's prediction for every row, (m, K, q)."""
@@ -74,17 +74,19 @@ class Method:
     geometry: Geometry
     n_clusters: int = 1
     # One for all, or one for each cluster, largest first; None: chosen in each.
-    levels: tuple[float, ...] | None = (0.0,)
+    tuning: tuple[float, ...] | None = (0.0,)
     cohesion: float = 0.0
     min_size: int | None = None
     typological: bool = False
-    # Inside resampling, a level past the rank of the rows at hand is just capped.
+    # Coefficients common to all clusters: 0 is the intercept, j + 1 the slope of x_j.
+    shared: tuple[int, ...] = ()
+    # Inside resampling, components past the rank of the rows at hand are just capped.
     lenient: bool = False
 
     def with_clusters(self, count: int) -> Self:
-        """Return the method for any number of clusters; unequal levels become one."""
-        levels = self.levels and (max(self.levels),)
-        return replace(self, n_clusters=count, levels=levels)
+        """Return the method for any number of clusters; unequal tuning become one."""
+        tuning = self.tuning and (max(self.tuning),)
+        return replace(self, n_clusters=count, tuning=tuning)
 
     def for_share(self, share: float) -> Self:
         """Return the method for a share of the rows, such as a training fold."""
@@ -96,11 +98,11 @@ class Method:
         method = self.for_share(share)
         if np.any(train.x != train.x[train.w.argmax()], axis=1) @ train.w:
             return method
-        return replace(method, local=OLS(), levels=(0.0,), typological=False)
+        return replace(method, local=OLS(), tuning=(0.0,), typological=False)
 
     def plain(self) -> "Method":
         """Return the same local model under the paper's criterion."""
-        base = Method(self.local, self.geometry, self.n_clusters, self.levels)
+        base = Method(self.local, self.geometry, self.n_clusters, self.tuning)
         return replace(base, min_size=self.min_size, lenient=True)
 
     def problem(self, sample: Sample) -> Problem:
@@ -113,39 +115,44 @@ class Method:
             "Use fewer rows or predictors.",
         )
         scaling = fit_scaling(sample, self.geometry)
-        space = make_space(sample, self.local, self.geometry, scaling)
-        levels = self._first_levels(space, sample.n_counted)
-        min_size = self.min_size or self._default_min_size(space, levels)
+        space = make_working_matrix(sample, self.local, self.geometry, scaling)
+        tuning = self._first_tuning(space, sample.n_counted)
+        min_size = self.min_size or self._default_min_size(space, tuning)
         objective = self._objective(sample, space)
-        return Problem(space, sample.w, sample.groups, objective, levels, min_size)
+        return Problem(space, sample.w, sample.groups, objective, tuning, min_size)
 
-    def _first_levels(self, space: Space, n: int) -> Levels:
+    def _first_tuning(self, space: WorkingMatrix, n: int) -> Tuning:
         local, count = self.local, self.n_clusters
-        if not space.rank and local.level_name:
+        if not space.rank and local.tuning_name:
             raise TooFewRowsError(
                 f"{local.name} needs a predictor that varies, and there is none. Add "
                 "one, or use ClusterwiseOLS for a model with an intercept alone."
             )
-        if self.levels is None:
-            first = local.first_level(n / count, space.rank, space.scaling.row_inertia)
-            return Levels(np.full(count, 1.0 if self.typological else float(first)))
-        most = max(self.levels)
+        if self.tuning is None:
+            first = local.first_tuning_value(
+                n / count, space.rank, space.scaling.row_inertia
+            )
+            return Tuning(np.full(count, 1.0 if self.typological else float(first)))
+        most = max(self.tuning)
         if isinstance(local, ComponentModel) and most > space.rank and not self.lenient:
             raise ValueError(
                 f"n_components={most:.0f} is more than the data allow: the centred "
                 f"predictors have rank {space.rank}. Use at most {space.rank}."
             )
-        values = np.broadcast_to(np.array(self.levels, float), count)
-        return Levels(values, by_size=len(set(self.levels)) > 1)
+        values = np.broadcast_to(np.array(self.tuning, float), count)
+        return Tuning(values, by_size=len(set(self.tuning)) > 1)
 
-    def _default_min_size(self, space: Space, levels: Levels) -> int:
-        size = max(self.local.min_rows(space.rank, level) for level in levels.values)
+    def _default_min_size(self, space: WorkingMatrix, tuning: Tuning) -> int:
+        size = max(
+            self.local.min_rows(space.rank, tuning_value)
+            for tuning_value in tuning.values
+        )
         # Spreads are estimated too, and a few rows can make one vanish by chance.
         return max(2 * size, min(len(space.z) // 20, 50)) if self.typological else size
 
     def _objective(
-        self, sample: Sample, space: Space
-    ) -> Callable[[Space, np.ndarray], SquaredResiduals]:
+        self, sample: Sample, space: WorkingMatrix
+    ) -> Callable[[WorkingMatrix, np.ndarray], SquaredResiduals]:
         if self.typological:
             return Typological
         if not self.cohesion:
@@ -196,17 +203,17 @@ class Method:
             labels, report = search(problem, effort, rng, start)
             if not np.isfinite(report.trace[-1]):
                 raise packing_error(problem)
-            if self.levels is None:
+            if self.tuning is None:
                 problem, labels = retune(
-                    problem, labels, self._chosen_levels, effort, rng
+                    problem, labels, self._chosen_tuning, effort, rng
                 )
             fit = self._finish(sample, problem, labels, self._first_rows(labels))
             homes = self._homes(sample, fit, effort)
             if homes is not None:
-                if self.levels is None:
-                    problem = problem.with_levels(Levels(np.maximum(fit.levels, 0.0)))
+                if self.tuning is None:
+                    problem = problem.with_tuning(Tuning(np.maximum(fit.tuning, 0.0)))
                 fit = self._finish(sample, problem, homes, self._first_rows(homes))
-        if self.levels is None or homes is not None:
+        if self.tuning is None or homes is not None:
             trace = np.r_[report.trace[:-1], fit.criterion]
             return replace(fit, search=replace(report, trace=trace))
         # The search ran in single precision; its figures end on the exact one.
@@ -215,12 +222,12 @@ class Method:
         report.trace[-1] = fit.criterion
         return replace(fit, search=report)
 
-    def _chosen_levels(self, problem: Problem, labels: np.ndarray) -> np.ndarray:
-        levels = choose_levels(problem, labels)
+    def _chosen_tuning(self, problem: Problem, labels: np.ndarray) -> np.ndarray:
+        tuning = choose_tuning(problem, labels)
         if self.typological and self.n_clusters > 1:
             # Residuals in X must remain, and be comparable between the clusters.
-            levels[:] = min(levels.max(), max(1, problem.space.rank // 2))
-        return levels
+            tuning[:] = min(tuning.max(), max(1, problem.space.rank // 2))
+        return tuning
 
     def _first_rows(self, labels: np.ndarray) -> np.ndarray:
         return np.array([np.argmax(labels == k) for k in range(self.n_clusters)])
@@ -230,11 +237,13 @@ class Method:
         if effort.refine == 0:  # the paper's algorithm stays plain
             return None
 
-        def refit(rows: Sample, level: float) -> LocalFit:
+        def refit(rows: Sample, tuning_value: float) -> LocalFit:
             intercept = self.geometry.intercept
-            return fit_cluster(rows, self.local, level, fit.scaling, intercept)
+            return fit_cluster(rows, self.local, tuning_value, fit.scaling, intercept)
 
-        homes = send_home(sample, fit.labels, fit.clusters, fit.min_size, refit)
+        homes = reassign_rare_levels(
+            sample, fit.labels, fit.clusters, fit.min_size, refit
+        )
         return None if np.array_equal(homes, fit.labels) else homes
 
     def fit_partition(self, sample: Sample, labels: np.ndarray) -> Fit:
@@ -256,8 +265,8 @@ class Method:
         return fit
 
     def _known(self, sample: Sample, problem: Problem, labels: np.ndarray) -> Fit:
-        if self.levels is None:
-            problem = problem.with_levels(Levels(self._chosen_levels(problem, labels)))
+        if self.tuning is None:
+            problem = problem.with_tuning(Tuning(self._chosen_tuning(problem, labels)))
         return self._finish(sample, problem, labels, np.arange(self.n_clusters))
 
     def _finish(
@@ -266,19 +275,23 @@ class Method:
         """Order the clusters by size, then by `ties`, and fit each exactly."""
         scaling = problem.space.scaling
         sizes = np.bincount(labels, sample.w > 0, self.n_clusters)
-        if problem.levels.by_size:  # as `Levels` breaks them
+        if problem.tuning.by_size:  # as `Tuning` breaks them
             ties = np.arange(self.n_clusters)
         order = np.lexsort((ties, -sizes))
-        levels = problem.levels.of(sizes[None])[0]
+        tuning = problem.tuning.of(sizes[None])[0]
         clusters = []
         for k in order:
-            level = levels[k]
+            tuning_value = tuning[k]
             if isinstance(self.local, ComponentModel) and self.n_clusters > 1:
-                level = max(1, min(level, sizes[k] - 2))  # never an exact fit
+                tuning_value = max(
+                    1, min(tuning_value, sizes[k] - 2)
+                )  # never an exact fit
             inside = (labels == k) & (sample.w > 0)
             rows = sample if inside.all() else sample.take(np.flatnonzero(inside))
             intercept = self.geometry.intercept
-            clusters.append(fit_cluster(rows, self.local, level, scaling, intercept))
+            clusters.append(
+                fit_cluster(rows, self.local, tuning_value, scaling, intercept)
+            )
         renamed = np.argsort(order)[labels]
         fit = Fit(renamed, tuple(clusters), scaling, 0.0, problem.min_size)
         if problem.objective.residual_only:
@@ -301,7 +314,7 @@ def _with_weightless(sample: Sample, fit: Fit) -> np.ndarray:
     return labels[units]
 
 
-def _unit_free(sample: Sample, space: Space) -> np.ndarray:
+def _unit_free(sample: Sample, space: WorkingMatrix) -> np.ndarray:
     """Return the metric on z of the mean squared standardised predictor."""
     scaling = space.scaling
     rows = slice(None, None, -(-len(sample) // max(20_000, 2 * space.z.shape[1])))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..local import ComponentModel, CrossProducts
-from .space import Space
+from .working_matrix import WorkingMatrix
 
 Members = slice | np.ndarray  # some partitions of a batch
 
@@ -15,7 +15,7 @@ class Planes:
     """The fitted clusters of B partitions. Forms are linear in the rows of z."""
 
     products: CrossProducts  # B * K of them
-    levels: np.ndarray  # (B * K,)
+    tuning: np.ndarray  # (B * K,)
     residual_forms: np.ndarray  # (B, K, q, d) give fitted minus observed
     criteria: np.ndarray  # (B, K)
     extra: tuple[np.ndarray, ...] = ()  # (B, ...) arrays private to the objective
@@ -32,20 +32,20 @@ class SquaredResiduals:
     # The distance is the residual squared, so its size alone orders the clusters.
     residual_only = True
 
-    def __init__(self, space: Space, weights: np.ndarray) -> None:
+    def __init__(self, space: WorkingMatrix, weights: np.ndarray) -> None:
         self.space = space
 
-    def fit(self, products: CrossProducts, levels: np.ndarray) -> Planes:
-        """Fit every cluster of a batch; `levels` is (B, K)."""
+    def fit(self, products: CrossProducts, tuning: np.ndarray) -> Planes:
+        """Fit every cluster of a batch; `tuning` is (B, K)."""
         local, q = self.space.local, self.space.n_responses
-        flat = levels.ravel()
+        flat = tuning.ravel()
         coef = local.solve(products, flat)
         forms = np.empty((len(flat), q, self.space.z.shape[1]))
         forms[..., 0] = products.y_mean - np.einsum("np,npq->nq", products.x_mean, coef)
         forms[..., 1:-q] = coef.swapaxes(1, 2)
         forms[..., -q:] = -np.eye(q)
-        ssr = np.maximum(local.ssr(products, coef, flat), 0).reshape(levels.shape)
-        return Planes(products, flat, forms.reshape(*levels.shape, q, -1), ssr)
+        ssr = np.maximum(local.ssr(products, coef, flat), 0).reshape(tuning.shape)
+        return Planes(products, flat, forms.reshape(*tuning.shape, q, -1), ssr)
 
     def _apply(self, forms: np.ndarray, rows: slice) -> np.ndarray:
         z = self.space.z[rows]
@@ -88,24 +88,26 @@ class Cohesive(SquaredResiduals):
 
     residual_only = False
 
-    def __init__(self, space: Space, weights: np.ndarray, metric: np.ndarray) -> None:
+    def __init__(
+        self, space: WorkingMatrix, weights: np.ndarray, metric: np.ndarray
+    ) -> None:
         super().__init__(space, weights)
         self._metric = metric
         x = space.z[:, 1 : -space.n_responses]
         self._norms = np.einsum("ij,ij->i", x @ self._metric.astype(x.dtype), x)
         self._total = weights @ self._norms
 
-    def fit(self, products: CrossProducts, levels: np.ndarray) -> Planes:
+    def fit(self, products: CrossProducts, tuning: np.ndarray) -> Planes:
         """Fit every cluster, and find its centre."""
-        planes = super().fit(products, levels)
+        planes = super().fit(products, tuning)
         pull = products.centre @ self._metric
         length = np.einsum("np,np->n", pull, products.centre)
-        between = (products.weight * length).reshape(levels.shape)
+        between = (products.weight * length).reshape(tuning.shape)
         # The total is the same for every partition of the same weighted rows.
-        criteria = planes.criteria - between + self._total / levels.shape[1]
+        criteria = planes.criteria - between + self._total / tuning.shape[1]
         form = _linear_form(length, -2 * pull, self.space.n_responses)
-        extra = (form.reshape(*levels.shape, -1),)
-        return Planes(products, planes.levels, planes.residual_forms, criteria, extra)
+        extra = (form.reshape(*tuning.shape, -1),)
+        return Planes(products, planes.tuning, planes.residual_forms, criteria, extra)
 
     def distances(
         self, planes: Planes, members: Members, rows: slice, y: np.ndarray | None
@@ -127,18 +129,18 @@ class Typological(SquaredResiduals):
     residual_only = False
     FLOOR = 1e-6  # of the total variance; a smaller spread counts as this
 
-    def __init__(self, space: Space, weights: np.ndarray) -> None:
+    def __init__(self, space: WorkingMatrix, weights: np.ndarray) -> None:
         super().__init__(space, weights)
         x = space.z[:, 1 : -space.n_responses]
         self._norms = np.einsum("ij,ij->i", x, x)
         self._x_floor = self.FLOOR * space.scaling.variance
 
-    def fit(self, products: CrossProducts, levels: np.ndarray) -> Planes:
+    def fit(self, products: CrossProducts, tuning: np.ndarray) -> Planes:
         """Fit every cluster, and measure its spreads."""
-        planes = super().fit(products, levels)
+        planes = super().fit(products, tuning)
         local, q = self.space.local, self.space.n_responses
         assert isinstance(local, ComponentModel)
-        rotations, loadings, *_ = local.kept(products, planes.levels)
+        rotations, loadings, *_ = local.kept(products, planes.tuning)
         loadings = loadings * rotations.any(axis=2, keepdims=True)
         x_ssr = products.squares().sum(axis=1) - np.sum(loadings**2, axis=(1, 2))
         x_spread = np.maximum(x_ssr, 0) / products.weight + self._x_floor
@@ -153,9 +155,9 @@ class Typological(SquaredResiduals):
         constant = np.sum(mean**2, axis=1) / x_spread + cost
         linear = _linear_form(constant, -2 * mean / x_spread[:, None], q)
         parts = (pair, linear, 1 / x_spread[:, None], 1 / y_spread[:, None])
-        extra = tuple(part.reshape(*levels.shape, *part.shape[1:]) for part in parts)
-        criteria = (products.weight * cost).reshape(levels.shape)
-        return Planes(products, planes.levels, planes.residual_forms, criteria, extra)
+        extra = tuple(part.reshape(*tuning.shape, *part.shape[1:]) for part in parts)
+        criteria = (products.weight * cost).reshape(tuning.shape)
+        return Planes(products, planes.tuning, planes.residual_forms, criteria, extra)
 
     def distances(
         self, planes: Planes, members: Members, rows: slice, y: np.ndarray | None

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from ..runtime.memory import chunks
+from .dependence import Dependence, renumber
 from .objective import Members, Planes, SquaredResiduals
-from .sample import draw_rows, renumber
-from .space import Space
-from .tally import make_tally
+from .sufficient_statistics import make_statistics
+from .working_matrix import WorkingMatrix
 
 ALL = slice(None)
 
@@ -45,14 +45,14 @@ PLAIN = Variants()
 
 
 @dataclass(frozen=True)
-class Levels:
+class Tuning:
     """Each cluster's components or penalty."""
 
     values: np.ndarray  # (K,)
     by_size: bool = False  # the first value goes to the largest cluster, and so on
 
     def of(self, sizes: np.ndarray) -> np.ndarray:
-        """Return the levels (B, K) for clusters of these sizes."""
+        """Return the tuning (B, K) for clusters of these sizes."""
         if self.by_size:
             return self.values[np.argsort(np.argsort(-sizes, kind="stable"))]
         return np.tile(self.values, (len(sizes), 1))
@@ -63,19 +63,19 @@ class Problem:
 
     def __init__(
         self,
-        space: Space,
+        space: WorkingMatrix,
         weights: np.ndarray,
         groups: np.ndarray | None,
-        make_objective: Callable[[Space, np.ndarray], SquaredResiduals],
-        levels: Levels,
+        make_objective: Callable[[WorkingMatrix, np.ndarray], SquaredResiduals],
+        tuning: Tuning,
         min_size: int,
     ) -> None:
-        self.space, self.levels, self.min_size = space, levels, min_size
+        self.space, self.tuning, self.min_size = space, tuning, min_size
         self.n_rows, self.weights = len(weights), weights
         self.weighted = bool(np.any(weights != 1))
         self._make_objective = make_objective
         self.objective = make_objective(space, weights)
-        self.tally = make_tally(space, weights)
+        self.statistics = make_statistics(space, weights)
         self.unit_of_row = None if groups is None else renumber(groups)
         self.unit_sizes = (self.weights > 0).astype(np.int32)
         if self.unit_of_row is not None:
@@ -85,25 +85,30 @@ class Problem:
             self.unit_sizes = self.sum_by_unit(self.unit_sizes)
         self.n_units = len(self.unit_sizes)
 
-    def with_levels(self, levels: Levels) -> Self:
+    def with_tuning(self, tuning: Tuning) -> Self:
         """Return the same rows, to be split into other clusters."""
         other = copy(self)
-        other.levels = levels
+        other.tuning = tuning
         return other
+
+    def draw_rows(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        """Return the positions of about `size` rows, in whole units."""
+        units = Dependence(self.per_row(np.arange(self.n_units)))
+        return units.subsample(self.weights, size, rng)
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Self, np.ndarray]:
         """Return a problem on about `size` rows, weighing as all do, and the rows."""
-        rows = draw_rows(self.weights, self.unit_of_row, size, rng)
+        rows = self.draw_rows(size, rng)
         if len(rows) == self.n_rows:
             return self, rows
         share = len(rows) / self.unit_sizes.sum()
-        floor = self.space.local.min_rows(self.space.rank, self.levels.values.max())
+        floor = self.space.local.min_rows(self.space.rank, self.tuning.values.max())
         part = type(self)(
             replace(self.space, z=self.space.z[rows]),
             self.weights[rows] / share,
             None if self.unit_of_row is None else self.unit_of_row[rows],
             self._make_objective,
-            self.levels,
+            self.tuning,
             max(int(self.min_size * share), min(self.min_size, floor)),
         )
         return part, rows
@@ -111,7 +116,7 @@ class Problem:
     @property
     def n_clusters(self) -> int:
         """The number of clusters."""
-        return len(self.levels.values)
+        return len(self.tuning.values)
 
     @property
     def label_type(self) -> np.dtype:
@@ -121,7 +126,7 @@ class Problem:
     @property
     def member_size(self) -> int:
         """About how many numbers one partition of a batch keeps in play."""
-        return self.n_clusters * (self.n_rows + self.tally.slot_size)
+        return self.n_clusters * (self.n_rows + self.statistics.slot_size)
 
     def per_row(self, values: np.ndarray) -> np.ndarray:
         """Repeat values by unit (last axis) for each row."""
@@ -169,7 +174,7 @@ class Problem:
         return np.einsum("...u,...u->...", inside, counted)
 
     def sums(self, shares: np.ndarray, variants: Variants = PLAIN) -> np.ndarray:
-        """Return the tally of memberships (B, K, units), hard or soft."""
+        """Return the sums of memberships (B, K, units), hard or soft."""
         parts = []
         for run in chunks(len(shares), shares[0].size, 2**19):
             some = variants.members(run)
@@ -178,12 +183,12 @@ class Problem:
                 weights *= self.per_row(counts)[:, None]
             if self.weighted:
                 weights *= self.weights
-            parts.append(self.tally.of_weights(weights, some.responses()))
+            parts.append(self.statistics.of_weights(weights, some.responses()))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def fit(self, sums: np.ndarray, sizes: np.ndarray) -> Planes:
-        """Fit every cluster of a batch from its tally."""
-        return self.objective.fit(self.tally.products(sums), self.levels.of(sizes))
+        """Fit every cluster of a batch from its sums."""
+        return self.objective.fit(self.statistics.products(sums), self.tuning.of(sizes))
 
     def fit_labels(self, labels: np.ndarray, variants: Variants = PLAIN) -> Planes:
         """Fit every cluster of a batch from its labels."""

@@ -1,11 +1,19 @@
 """The rows of one fit, as plain arrays in the user's units."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-_MIN_GROUPS = 200
+from .dependence import (
+    Dependence,
+    Groups,
+    RepeatedRows,
+    Stretches,
+    find_copies,
+    renumber,
+)
 
 
 @dataclass(frozen=True)
@@ -13,19 +21,21 @@ class Sample:
     """Predictors (without the constant), responses and what goes with each row."""
 
     x: np.ndarray  # (n, p)
-    y: np.ndarray  # (n, q)
+    y: np.ndarray  # (n, q); for a binomial, the share of successes
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None  # non-negative codes; some may be unused
     concomitant: np.ndarray | None = None
+    time: np.ndarray | None = None  # codes in order of time; some may be unused
+    offset: np.ndarray | None = None  # added to the linear predictor
+    trials: np.ndarray | None = None  # of a binomial response
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """Return the given rows."""
-        parts = (self.weights, self.groups, self.concomitant)
-        extras = [None if part is None else part[rows] for part in parts]
-        return type(self)(self.x[rows], self.y[rows], *extras)
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        return replace(self, **{k: v[rows] for k, v in parts.items() if v is not None})
 
     def without_response(self) -> Self:
         """Return the rows as a predictor may see them."""
@@ -43,37 +53,32 @@ class Sample:
             return len(self)
         return int(np.count_nonzero(self.weights))
 
+    def counted(self) -> Self:
+        """Return the rows that have some weight."""
+        return self.take(np.flatnonzero(self.w)) if self.n_counted < len(self) else self
+
     @property
     def units(self) -> np.ndarray:
-        """Each row's unit, from 0: its group, or the row itself."""
+        """What joins a cluster as one, from 0: each row's group, or the row itself."""
         return np.arange(len(self)) if self.groups is None else renumber(self.groups)
 
+    @cached_property
+    def dependence(self) -> Dependence:
+        """The source of every fold, replicate and subsample of these rows."""
+        if self.groups is not None:
+            return Groups(self.units)
+        if self.time is not None:
+            return Stretches.of(self.time)
+        copies = find_copies(self.x, self.y)
+        return Dependence(self.units) if copies is None else RepeatedRows(copies)
+
+    def draw_rows(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        """Return the sorted positions of about `size` random rows of some weight."""
+        if self.n_counted <= size:
+            return np.flatnonzero(self.w)
+        return self.dependence.subsample(self.w, size, rng)
+
     def draw(self, size: int, rng: np.random.Generator) -> Self:
-        """Return about `size` random rows, in whole groups."""
-        rows = draw_rows(self.w, self.groups, size, rng)
+        """Return about `size` random rows of some weight."""
+        rows = self.draw_rows(size, rng)
         return self if len(rows) == len(self) else self.take(rows)
-
-
-def renumber(codes: np.ndarray) -> np.ndarray:
-    """Return non-negative codes with the unused ones closed up."""
-    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
-
-
-def draw_rows(
-    weights: np.ndarray, groups: np.ndarray | None, size: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Return the sorted positions of about `size` rows of some weight.
-
-    Groups come whole, unless so few would fit that the clusters would not show.
-    """
-    rows = np.flatnonzero(weights)
-    if len(rows) <= size:
-        return rows
-    if groups is not None:
-        sizes = np.bincount(groups[rows])
-        order = rng.permutation(np.flatnonzero(sizes))
-        count = max(int(np.searchsorted(sizes[order].cumsum(), size)) + 1, _MIN_GROUPS)
-        rows = rows[np.isin(groups[rows], order[:count])]
-        if len(rows) <= 2 * size:
-            return rows
-    return np.sort(rng.choice(rows, size, replace=False))

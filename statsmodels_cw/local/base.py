@@ -11,13 +11,13 @@ SPARE_ROWS = 2  # residual degrees of freedom in the smallest cluster allowed
 
 
 class LocalModel(ABC):
-    """A regression method with one tuning value for each fit, its *level*.
+    """A regression method with one tuning value for each fit.
 
-    The level is the number of components, or the ridge penalty.
+    The tuning value is the number of components, or the ridge penalty.
     """
 
     name: ClassVar[str]
-    level_name: ClassVar[str | None] = None
+    tuning_name: ClassVar[str | None] = None
     # Whether the fit survives any change of basis, a rotation, or neither.
     affine_invariant: ClassVar[bool] = False
     rotation_invariant: ClassVar[bool] = True
@@ -27,37 +27,40 @@ class LocalModel(ABC):
     ddof: ClassVar[int] = 0
 
     @abstractmethod
-    def solve(self, products: CrossProducts, levels: np.ndarray) -> np.ndarray:
-        """Return the coefficients (N, p, q), each fit at its own level."""
+    def solve(self, products: CrossProducts, tuning: np.ndarray) -> np.ndarray:
+        """Return the coefficients (N, p, q), each fit at its own tuning value."""
 
     @abstractmethod
-    def smoother(self, products: CrossProducts, levels: np.ndarray) -> np.ndarray:
+    def smoother(self, products: CrossProducts, tuning: np.ndarray) -> np.ndarray:
         """Return A (N, p, p): the coefficients are A X'y, the leverages x'Ax."""
 
     def path(self, products: CrossProducts, candidates: np.ndarray) -> np.ndarray:
-        """Return the coefficients (N, L, p, q) of every fit at L levels."""
+        """Return the coefficients (N, L, p, q) of every fit at L tuning."""
         count = len(products.weight)
-        fits = [self.solve(products, np.full(count, level)) for level in candidates]
+        fits = [
+            self.solve(products, np.full(count, tuning_value))
+            for tuning_value in candidates
+        ]
         return np.stack(fits, axis=1)
 
     def ssr(
-        self, products: CrossProducts, coef: np.ndarray, levels: np.ndarray
+        self, products: CrossProducts, coef: np.ndarray, tuning: np.ndarray
     ) -> np.ndarray:
         """Return each fit's sum of squared residuals, from `solve`'s output."""
         return products.yy - np.einsum("npq,npq->n", coef, products.xy)
 
     def candidates(self, rank: int, inertia: float) -> np.ndarray:
-        """Return the levels worth trying, simplest first.
+        """Return the tuning worth trying, simplest first.
 
         `inertia` is what one row adds to the trace of X'X, on average.
         """
         return np.zeros(1)
 
-    def first_level(self, rows: float, rank: int, inertia: float) -> float:
-        """Return a level at which clusters of about `rows` rows do not overfit."""
+    def first_tuning_value(self, rows: float, rank: int, inertia: float) -> float:
+        """Return a value at which clusters of about `rows` rows do not overfit."""
         return 0.0
 
-    def min_rows(self, rank: int, level: float) -> int:
+    def min_rows(self, rank: int, tuning_value: float) -> int:
         """Return the fewest rows that the model does not fit exactly, with a margin."""
         return rank + 1 + SPARE_ROWS
 

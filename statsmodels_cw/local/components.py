@@ -24,34 +24,34 @@ class Components(NamedTuple):
 
 
 class ComponentModel(LocalModel):
-    """A model defined by its components; the level is how many are kept."""
+    """A model defined by its components; the tuning value is how many are kept."""
 
-    level_name = "n_components"
+    tuning_name = "n_components"
     ddof = 1  # as in R's pls, so that scores agree
 
     @abstractmethod
     def components(self, products: CrossProducts, count: int) -> Components:
         """Return the first `count` components of every fit."""
 
-    def kept(self, products: CrossProducts, levels: np.ndarray) -> Components:
-        """Return the components, with rotations past each fit's level set to zero."""
-        count = min(int(levels.max()), products.xy.shape[1])
+    def kept(self, products: CrossProducts, tuning: np.ndarray) -> Components:
+        """Return the components, with rotations past each fit's count set to zero."""
+        count = min(int(tuning.max()), products.xy.shape[1])
         components = self.components(products, count)
-        if levels.min() < count:
-            components.rotations[np.arange(count) >= levels[:, None]] = 0
+        if tuning.min() < count:
+            components.rotations[np.arange(count) >= tuning[:, None]] = 0
         return components
 
-    def solve(self, products: CrossProducts, levels: np.ndarray) -> np.ndarray:
+    def solve(self, products: CrossProducts, tuning: np.ndarray) -> np.ndarray:
         """Return the coefficients of the regression on the kept components."""
-        if levels.min() >= products.xy.shape[1]:
-            return OLS().solve(products, levels)
-        rotations = self.kept(products, levels).rotations
+        if tuning.min() >= products.xy.shape[1]:
+            return OLS().solve(products, tuning)
+        rotations = self.kept(products, tuning).rotations
         slopes = np.einsum("nhp,npq->nhq", rotations, products.xy)
         return np.einsum("nhp,nhq->npq", rotations, slopes)
 
-    def smoother(self, products: CrossProducts, levels: np.ndarray) -> np.ndarray:
+    def smoother(self, products: CrossProducts, tuning: np.ndarray) -> np.ndarray:
         """Return the smoother that holds the components fixed."""
-        rotations = self.kept(products, levels).rotations
+        rotations = self.kept(products, tuning).rotations
         return rotations.swapaxes(1, 2) @ rotations
 
     def path(self, products: CrossProducts, candidates: np.ndarray) -> np.ndarray:
@@ -65,10 +65,10 @@ class ComponentModel(LocalModel):
         """Return one component, two, and so on."""
         return np.arange(1.0, min(rank, MAX_AUTO_COMPONENTS) + 1)
 
-    def first_level(self, rows: float, rank: int, inertia: float) -> float:
+    def first_tuning_value(self, rows: float, rank: int, inertia: float) -> float:
         """Return as many components as the rows support with ease."""
         return max(1, min(rows // _ROWS_PER_COMPONENT, rank, MAX_AUTO_COMPONENTS))
 
-    def min_rows(self, rank: int, level: float) -> int:
+    def min_rows(self, rank: int, tuning_value: float) -> int:
         """Return the fewest rows allowed in a cluster."""
-        return super().min_rows(min(rank, int(level)), level)
+        return super().min_rows(min(rank, int(tuning_value)), tuning_value)

@@ -12,13 +12,13 @@ class OLS(LocalModel):
     name = "OLS"
     affine_invariant = True
 
-    def solve(self, products: CrossProducts, levels: np.ndarray) -> np.ndarray:
+    def solve(self, products: CrossProducts, tuning: np.ndarray) -> np.ndarray:
         """Return the least-squares coefficients."""
-        return np.linalg.solve(self._system(products, levels), products.xy)
+        return np.linalg.solve(self._system(products, tuning), products.xy)
 
-    def smoother(self, products: CrossProducts, levels: np.ndarray) -> np.ndarray:
+    def smoother(self, products: CrossProducts, tuning: np.ndarray) -> np.ndarray:
         """Return the inverse of X'X."""
-        return np.linalg.inv(self._system(products, levels))
+        return np.linalg.inv(self._system(products, tuning))
 
-    def _system(self, products: CrossProducts, levels: np.ndarray) -> np.ndarray:
+    def _system(self, products: CrossProducts, tuning: np.ndarray) -> np.ndarray:
         return add_to_diagonal(products.xx(), products.noise)

@@ -10,14 +10,14 @@ _SLOPES_COUNTED = 10
 
 
 class Ridge(OLS):
-    """Least squares plus `level` times the squared length of the slopes."""
+    """Least squares plus `tuning_value` times the squared length of the slopes."""
 
     name = "Ridge"
-    level_name = "alpha"
+    tuning_name = "alpha"
     affine_invariant = False
 
-    def _system(self, products: CrossProducts, levels: np.ndarray) -> np.ndarray:
-        return add_to_diagonal(products.xx(), products.noise + levels[:, None])
+    def _system(self, products: CrossProducts, tuning: np.ndarray) -> np.ndarray:
+        return add_to_diagonal(products.xx(), products.noise + tuning[:, None])
 
     def path(self, products: CrossProducts, candidates: np.ndarray) -> np.ndarray:
         """Return the coefficients at every penalty, from one decomposition."""
@@ -27,20 +27,22 @@ class Ridge(OLS):
         return vectors[:, None] @ (rotated[:, None] / shrunk[..., None])
 
     def ssr(
-        self, products: CrossProducts, coef: np.ndarray, levels: np.ndarray
+        self, products: CrossProducts, coef: np.ndarray, tuning: np.ndarray
     ) -> np.ndarray:
         """Return the squared residuals, without the penalty."""
-        penalty = levels * np.einsum("npq,npq->n", coef, coef)
-        return super().ssr(products, coef, levels) - penalty
+        penalty = tuning * np.einsum("npq,npq->n", coef, coef)
+        return super().ssr(products, coef, tuning) - penalty
 
     def candidates(self, rank: int, inertia: float) -> np.ndarray:
         """Return ten decades of penalties, strongest first."""
         return inertia * np.logspace(3, -7, 21)
 
-    def first_level(self, rows: float, rank: int, inertia: float) -> float:
+    def first_tuning_value(self, rows: float, rank: int, inertia: float) -> float:
         """Return a penalty that weighs as much as one row for each predictor."""
         return inertia
 
-    def min_rows(self, rank: int, level: float) -> int:
+    def min_rows(self, rank: int, tuning_value: float) -> int:
         """Return the fewest rows allowed in a cluster."""
-        return super().min_rows(min(rank, _SLOPES_COUNTED) if level else rank, level)
+        return super().min_rows(
+            min(rank, _SLOPES_COUNTED) if tuning_value else rank, tuning_value
+        )

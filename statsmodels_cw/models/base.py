@@ -2,30 +2,21 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from statsmodels.base.model import Model
 
 from .. import design
-from ..assign import check_rule
 from ..design.blocks import Blocks
 from ..design.curves import Curve
-from ..engine.method import Fit, Method
-from ..engine.search import Effort
-from ..local import PLS
-from ..resampling.analysis import Analysis
-from ..resampling.choice import Choice, Chooser, choose_n_clusters
-from ..resampling.folds import Learner
-from ..resampling.seeds import Stream
-from ..results import ClusterwiseResults
+from ..engine.method import Method
 from ..results.layout import Layout
-from ..runtime.workers import one_blas_thread
-from .arguments import is_auto, non_negative, partition, whole_number
+from .arguments import is_auto, non_negative, whole_number
+from .fitting import Fitting
 
 
-class ClusterwiseModel(Model, ABC):
+class ClusterwiseModel(Fitting, Model, ABC):
     """A regression in each of several hidden clusters of rows.
 
     These arguments are common to all the models.
@@ -182,137 +173,8 @@ class ClusterwiseModel(Model, ABC):
             min_size=self.min_cluster_size,
         )
 
-    def _check_assign(self, assign: Any) -> None:
-        check_rule(assign)
-        if assign == "compromise" and not isinstance(self._method().local, PLS):
-            raise ValueError("assign='compromise' needs a PLS model. Use 'auto' here.")
-
-    def _check_data(self) -> None:
-        """Refuse now what resampling would pass over, or blame on one of its folds."""
-        method = self._method()
-        with one_blas_thread():
-            method.check_room(method.problem(self._sample))
-
-    def _choose(self, assign: Any, effort: Effort, seed: int) -> Choice:
-        self._check_data()
-        rng = Stream.CHOICE.rng(seed)
-        with one_blas_thread():
-            return choose_n_clusters(self._method(), self._sample, effort, rng, assign)
-
-    def _chooser(self, assign: Any, effort: Effort) -> Learner:
-        """Return what stands for ``"auto"`` in a training fold."""
-        return Chooser(self._method(), effort, partial(choose_n_clusters, rule=assign))
-
-    def _results(self, method: Method, fit: Fit, **options: Any) -> ClusterwiseResults:
-        """Return the results of a fit; `options` are the other fields of `Analysis`."""
-        analysis = Analysis(method, self._sample, fit, **options)
-        return ClusterwiseResults(self, self._layout, analysis)
-
-    def fit(
-        self,
-        n_starts: int | None = None,
-        refine: int | None = None,
-        start_labels: Any = None,
-        assign: Any = "auto",
-        seed: int = 0,
-        n_jobs: int | None = None,
-        disp: bool | None = None,
-    ) -> ClusterwiseResults:
-        """Search for the partition, and fit each cluster.
-
-        Parameters
-        ----------
-        n_starts : int, optional
-            The number of first partitions: 20, or just `start_labels` if given.
-        refine : int, optional
-            Rounds of improvement after the starts. By default 5 to 80, more where
-            the starts are slow to settle; 0 is the paper's plain algorithm.
-        start_labels : str or array_like, optional
-            A partition to use as the first start.
-        assign : {"auto", "lda", "qda", "knn", "compromise"} or classifier
-            How a new row's cluster is judged from its predictors. ``"auto"`` takes
-            the rule that does best on held-out rows; any scikit-learn classifier
-            works too.
-        seed : int
-            Fixes the result, and all later resampling, whatever `n_jobs`.
-        n_jobs : int, optional
-            joblib's workers, for starts, folds and replicates.
-        disp : bool, optional
-            Show progress always or never; by default, once work turns out slow.
-
-        Returns
-        -------
-        ClusterwiseResults
-            The best partition met, and its regressions.
-        """
-        seed = whole_number(seed, "seed", 0)
-        effort = check_effort(Effort(n_jobs=n_jobs, disp=disp), n_starts, refine)
-        self._check_assign(assign)
-        start, choice, count = None, None, None
-        if start_labels is not None:
-            start, _ = partition(
-                start_labels, self._layout.data, "start_labels", self.n_clusters
-            )
-            count = start.max() + 1
-            effort = replace(effort, n_starts=n_starts or 1)
-        elif is_auto(self.n_clusters):
-            choice = self._choose(assign, effort, seed)
-            count = choice.chosen.n_clusters
-        method = self._method(count)
-        fit = method.fit(self._sample, effort, Stream.SEARCH.rng(seed), start)
-        return self._results(
-            method, fit, rule=assign, seed=seed, n_jobs=n_jobs, disp=disp, choice=choice
-        )
-
-    def fit_partition(
-        self,
-        labels: Any,
-        assign: Any = "auto",
-        seed: int = 0,
-        n_jobs: int | None = None,
-        disp: bool | None = None,
-    ) -> ClusterwiseResults:
-        """Fit each cluster of a known partition, with no search.
-
-        Least squares then has its textbook inference, which holds only if the
-        labels were not derived from the response.
-
-        Parameters
-        ----------
-        labels : str or array_like
-            A column's name, or a label for each row. Clusters are renumbered,
-            largest first; equal ones keep the labels' sorted order. The summary and
-            `cluster_names` tell which is which.
-        assign, seed, n_jobs, disp
-            As in `fit`.
-
-        Returns
-        -------
-        ClusterwiseResults
-            The clusters' regressions.
-        """
-        seed = whole_number(seed, "seed", 0)
-        self._check_assign(assign)
-        codes, names = partition(labels, self._layout.data, "labels", self.n_clusters)
-        method = self._method(codes.max() + 1)
-        fit = method.fit_partition(self._sample, codes)
-        firsts = np.unique(fit.labels, return_index=True)[1]
-        fit = replace(fit, names=tuple(names[code] for code in codes[firsts]))
-        return self._results(
-            method, fit, rule=assign, seed=seed, n_jobs=n_jobs, disp=disp
-        )
-
     def predict(self, *args: Any, **options: Any) -> np.ndarray:
         """Refuse: coefficients alone do not say which cluster a row is in."""
         raise TypeError(
             "A model cannot predict before it is fitted. Use fit().predict."
         )
-
-
-def check_effort(default: Effort, n_starts: int | None, refine: int | None) -> Effort:
-    """Return the effort that the user asks for."""
-    if n_starts is not None:
-        default = replace(default, n_starts=whole_number(n_starts, "n_starts"))
-    if refine is not None:
-        default = replace(default, refine=whole_number(refine, "refine", 0))
-    return default

@@ -26,7 +26,7 @@ class _OnComponents(ClusterwiseModel):
         self.n_components = n_components
         self.scale = None if scale is None else flag(scale, "scale")
         count = self.n_clusters
-        self._levels = per_cluster(n_components, "n_components", count, whole_number)
+        self._tuning = per_cluster(n_components, "n_components", count, whole_number)
         self._options |= {"n_components": n_components, "scale": scale}
 
     def _set_curve(self, grid: Any, n_basis: int | None) -> None:
@@ -53,7 +53,7 @@ class _OnComponents(ClusterwiseModel):
             geometry = replace(
                 geometry, blocks=blocks.of_column, block_weights=blocks.weights
             )
-        return Method(local, geometry, levels=self._levels)
+        return Method(local, geometry, tuning=self._tuning)
 
 
 class ClusterwisePLS(_OnComponents):

@@ -60,9 +60,9 @@ class ClusterwiseRidge(ClusterwiseModel):
     ) -> None:
         super().__init__(endog, exog, **options)
         self.alpha, self.scale = alpha, flag(scale, "scale")
-        self._levels = per_cluster(alpha, "alpha", self.n_clusters, non_negative)
+        self._tuning = per_cluster(alpha, "alpha", self.n_clusters, non_negative)
         self._options |= {"alpha": alpha, "scale": scale}
 
     def _local_method(self) -> Method:
         geometry = Geometry(scale=self.scale, scale_y=self.scale)
-        return Method(Ridge(), geometry, levels=self._levels)
+        return Method(Ridge(), geometry, tuning=self._tuning)

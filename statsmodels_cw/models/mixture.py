@@ -5,17 +5,11 @@ from typing import Any, cast
 import numpy as np
 
 from .. import design
-from ..engine.gate import Gate
-from ..engine.method import Fit, Method
-from ..engine.mixture import MixtureFit, MixtureMethod
+from ..engine.method import Method
+from ..engine.mixture.logit import MembershipLogit
+from ..engine.mixture.method import MixtureMethod
 from ..engine.scaling import Geometry
-from ..engine.search import Effort
 from ..local import OLS
-from ..resampling.bic import choose_by_bic
-from ..resampling.choice import Choice, Chooser
-from ..resampling.folds import Learner
-from ..resampling.mixture import MixtureAnalysis
-from ..resampling.seeds import Stream
 from ..results.mixture import MixtureResults
 from .base import ClusterwiseModel
 
@@ -51,6 +45,7 @@ class RegressionMixture(ClusterwiseModel):
 
     title = "Regression Mixture"
     _always_has_intercept = False
+    _results_class = MixtureResults
     _data_arguments = ("concomitant",)
 
     def __init__(
@@ -94,19 +89,6 @@ class RegressionMixture(ClusterwiseModel):
     def _method(self, n_clusters: int | None = None) -> MixtureMethod:
         return cast(MixtureMethod, super()._method(n_clusters))
 
-    def _choose(self, assign: Any, effort: Effort, seed: int) -> Choice:
-        # The search's own stream, so that the fit is the very one that was chosen.
-        rng = Stream.SEARCH.rng(seed)
-        return choose_by_bic(self._method(), self._sample, effort, rng)
-
-    def _chooser(self, assign: Any, effort: Effort) -> Learner:
-        return Chooser(self._method(), effort, choose_by_bic)
-
-    def _results(self, method: Method, fit: Fit, **options: Any) -> MixtureResults:
-        assert isinstance(method, MixtureMethod) and isinstance(fit, MixtureFit)
-        analysis = MixtureAnalysis(method, self._sample, fit, **options)
-        return MixtureResults(self, self._layout, analysis)
-
 
 def _check_concomitant(data: design.Data) -> None:
     values, names = data.concomitant, data.concomitant_names
@@ -120,11 +102,11 @@ def _check_concomitant(data: design.Data) -> None:
                 f"The concomitant variable {names[j]!r} varies within a group, whose "
                 "rows share one membership. Use its mean in each group."
             )
-    if Gate.of(values).width < len(names):
+    if MembershipLogit.of(values).width < len(names):
         lost = (
             name
             for i, name in enumerate(names)
-            if Gate.of(values[:, : i + 1]).width <= i
+            if MembershipLogit.of(values[:, : i + 1]).width <= i
         )
         raise ValueError(
             f"The concomitant variable {next(lost)!r} is constant, or a combination of "

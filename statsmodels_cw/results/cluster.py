@@ -12,9 +12,9 @@ from statsmodels.stats.contrast import ContrastResults
 
 from ..design.constraints import parse_constraints
 from ..engine.scaling import reciprocal
+from ..inference.bootstrap import N_REPLICATES
 from ..report.tables import Report
-from ..resampling.analysis import Analysis
-from ..resampling.bootstrap import N_REPLICATES
+from .analysis import Analysis
 from .components import InvalidStatisticError, OneCluster
 from .layout import Layout, Request, check_alpha, labelled
 from .prediction import PredictionResults, textbook_prediction
@@ -72,8 +72,8 @@ class ClusterResults(OneCluster, OLSResults):
         del self.normalized_cov_params  # computed on first use, below
         self.scale = float(fit.variance[response]) if fit.df_resid > 0 else np.nan
         if not analysis.textbook:
-            self.cov_type = analysis.cov_type
-            self.cov_kwds = {"description": analysis.inference_note}
+            self.cov_type = analysis.covariance.cov_type
+            self.cov_kwds = {"description": analysis.covariance.inference_note}
 
     def _by_term(self, values: np.ndarray) -> Any:
         return labelled(values, self._names, self._names)
@@ -104,7 +104,7 @@ class ClusterResults(OneCluster, OLSResults):
     @property
     def df_resid_inference(self) -> float:
         """The denominator degrees of freedom of the t and F tests."""
-        return self._analysis.inference_df(self.cluster)
+        return self._analysis.covariance.inference_df(self.cluster)
 
     @property
     def fittedvalues(self) -> Any:
@@ -149,7 +149,7 @@ class ClusterResults(OneCluster, OLSResults):
 
     @cached_property
     def _root(self) -> np.ndarray:
-        root = self._analysis.covariance_root(self.cluster, self._response)
+        root = self._analysis.covariance.covariance_root(self.cluster, self._response)
         return self._layout.in_design_order(root)
 
     @cached_property
@@ -253,7 +253,7 @@ class ClusterResults(OneCluster, OLSResults):
         count = count or rank
         statistic = np.nan
         if rank:
-            discount = self._analysis.joint_discount(self.cluster, int(rank))
+            discount = self._analysis.covariance.joint_discount(self.cluster, int(rank))
             statistic = float(solution @ solution) * discount
         if use_f:
             return ContrastResults(

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ..assign import check_method
+from ..engine.partition.search import SearchReport
 from ..engine.scaling import reciprocal
-from ..engine.search import SearchReport
 from ..local import PLS
 from ..report.tables import Displayed, Report, Table, fixed, number
-from ..resampling.analysis import Analysis
+from .analysis import Analysis
 from .cluster import ClusterResults, MultipleResponseCluster
 from .components import InvalidStatisticError
 from .descriptions import Descriptions
@@ -23,6 +23,7 @@ from .pictures import Pictures
 from .prediction import PredictionResults, resampled_prediction, textbook_prediction
 from .saving import Saving
 from .summaries import fit_summary
+from .verdict import Verdict
 
 # What a statsmodels user will look for on the whole fit.
 _OF_ONE_CLUSTER = (
@@ -57,7 +58,7 @@ class Stability(Displayed):
         return Report([table], [note])
 
 
-class ClusterwiseResults(Descriptions, Frames, Pictures, Saving):
+class ClusterwiseResults(Verdict, Descriptions, Frames, Pictures, Saving):
     """A partition of the rows, and a regression in each cluster.
 
     Clusters are numbered from 0, largest first. Output is labelled if pandas
@@ -113,9 +114,9 @@ class ClusterwiseResults(Descriptions, Frames, Pictures, Saving):
         return self._by_cluster(np.array(names, object), "label") if names else None
 
     def _levels(self, name: str, kind: type) -> Any:
-        if self._analysis.method.local.level_name != name:
+        if self._analysis.method.local.tuning_name != name:
             return None
-        return self._by_cluster(self._analysis.fit.levels.astype(kind), name)
+        return self._by_cluster(self._analysis.fit.tuning.astype(kind), name)
 
     @property
     def n_components(self) -> Any:
@@ -137,20 +138,12 @@ class ClusterwiseResults(Descriptions, Frames, Pictures, Saving):
         """Each start's criterion and the trace; None if there was no search."""
         return self._analysis.fit.search
 
-    @property
-    def selection(self) -> pd.DataFrame | None:
-        """The numbers of clusters that ``"auto"`` tried; None if one was given."""
-        choice = self._analysis.choice
-        if choice is None:
-            return None
-        return pd.DataFrame(choice.verdicts).set_index("n_clusters")
-
     @cached_property
     def stability(self) -> Stability:
         """How firmly each row and each cluster holds under resampling."""
         rows, clusters = np.ones(len(self._analysis.sample)), np.ones(self.n_clusters)
         if self._analysis.searched:
-            replicates = self._analysis.replicates
+            replicates = self._analysis.covariance.replicates
             rows, clusters = replicates.row_stability, replicates.jaccard
         return Stability(
             labelled(rows, self._layout.data.index, name="stability"),
@@ -286,10 +279,10 @@ class ClusterwiseResults(Descriptions, Frames, Pictures, Saving):
         analysis = self._analysis
         if not isinstance(analysis.method.local, PLS):
             raise InvalidStatisticError("The compromise model is defined for PLS only.")
-        levels = (analysis.fit.levels.max(),)
-        method = replace(analysis.method.plain(), n_clusters=1, levels=levels)
+        levels = (analysis.fit.tuning.max(),)
+        method = replace(analysis.method.plain(), n_clusters=1, tuning=levels)
         fit = method.fit_partition(analysis.sample, np.zeros_like(analysis.fit.labels))
-        single = Analysis(method, analysis.sample, fit, "auto", analysis.seed)
+        single = Analysis(method, analysis.sample, fit, analysis.seed)
         return ClusterwiseResults(self.model, self._layout, single).clusters[0]
 
     @property

@@ -10,7 +10,7 @@ from ..engine.exact import LocalFit
 from ..engine.sample import Sample
 from ..engine.scaling import reciprocal
 from ..local import Components
-from ..resampling.analysis import Analysis
+from .analysis import Analysis
 from .layout import Layout, labelled
 
 
@@ -67,7 +67,7 @@ class OneCluster:
     @property
     def n_components(self) -> int | None:
         """The number of components used; None for a model without any."""
-        return None if self._fit.components is None else int(self._fit.level)
+        return None if self._fit.components is None else int(self._fit.tuning_value)
 
     @property
     def _components(self) -> Components:

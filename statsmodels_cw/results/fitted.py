@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..resampling.analysis import Analysis
+from .analysis import Analysis
 from .layout import Layout
 
 

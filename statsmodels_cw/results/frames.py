@@ -76,7 +76,7 @@ class Frames(Fitted):
         analysis = self._analysis
         rsquared = rmse = np.full(self._layout.n_responses, np.nan)
         with suppress(TooFewRowsError):
-            held_out = analysis.held_out()
+            held_out = analysis.validation.held_out()
             rsquared = held_out.rsquared
             rmse = np.sqrt(np.average(held_out.errors**2, 0, held_out.weights))
         tested = analysis.searched or self.n_clusters == 1

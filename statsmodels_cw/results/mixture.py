@@ -4,12 +4,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import stats
 
 from ..report.tables import Table, fixed, number
-from ..resampling.bic import BicChoice
-from ..resampling.mixture import MixtureAnalysis
 from .cluster import ClusterResults
 from .clusterwise import ClusterwiseResults
 from .components import InvalidStatisticError
@@ -19,7 +16,7 @@ from .layout import labelled
 class ComponentResults(ClusterResults):
     """The rows labelled with one component, under the mixture's own equation."""
 
-    _analysis: MixtureAnalysis
+    _analysis: Any
 
     @property
     def leverage(self) -> Any:
@@ -35,7 +32,7 @@ class MixtureResults(ClusterwiseResults):
     minus the log-likelihood.
     """
 
-    _analysis: MixtureAnalysis
+    _analysis: Any
 
     @cached_property
     def clusters(self) -> list[Any]:
@@ -81,7 +78,7 @@ class MixtureResults(ClusterwiseResults):
     @property
     def cov_type(self) -> str:
         """``"information"``, ``"bootstrap"``, or with known labels ``"nonrobust"``."""
-        return self._analysis.cov_type
+        return self._analysis.covariance.cov_type
 
     @property
     def posterior(self) -> Any:
@@ -116,16 +113,7 @@ class MixtureResults(ClusterwiseResults):
     @property
     def concomitant_bse(self) -> Any:
         """Their standard errors; NaN where the observed information would mislead."""
-        return self._by_concomitant(self._analysis.logit_errors)
-
-    @property
-    def selection(self) -> pd.DataFrame | None:
-        """The numbers of components tried, with their criteria; None if given."""
-        table, choice = super().selection, self._analysis.choice
-        if table is None or not isinstance(choice, BicChoice):
-            return table
-        criteria = pd.DataFrame(choice.criteria, table.index)
-        return criteria.join(table.drop(columns="score"))
+        return self._by_concomitant(self._analysis.covariance.logit_errors)
 
     def _criterion_facts(self) -> list[tuple[str, str]]:
         names = ("Log-Likelihood", "AIC", "BIC", "ICL")
@@ -141,7 +129,10 @@ class MixtureResults(ClusterwiseResults):
         header = ["cluster", *map(str, self._cluster_axis)]
         tables = [Table(rows, header, "Components")]
         for k in range(1, self.n_clusters) if names else ():
-            coef, errors = fit.logits[:, k], self._analysis.logit_errors[:, k]
+            coef, errors = (
+                fit.logits[:, k],
+                self._analysis.covariance.logit_errors[:, k],
+            )
             z = coef / errors
             columns = [map(number, coef), map(number, errors), map(fixed, z)]
             columns.append(map(fixed, 2 * stats.norm.sf(np.abs(z))))

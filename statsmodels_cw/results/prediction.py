@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..resampling.analysis import Analysis
-from ..resampling.intervals import error_multiple, jackknife_se
+from ..evidence.intervals import error_multiple, jackknife_se
+from .analysis import Analysis
 from .layout import Layout, Request, check_alpha
 
 COLUMNS = ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"]
@@ -122,14 +122,14 @@ def resampled_prediction(
     # A row of a known group is easier than a row of a new one: calibrate each kind.
     known = np.zeros(len(rows), bool) if rows.groups is None else rows.groups >= 0
     kinds = [
-        (np.flatnonzero(known == by_row), analysis.held_out(method, by_row))
+        (np.flatnonzero(known == by_row), analysis.validation.held_out(method, by_row))
         for by_row in map(bool, np.unique(known))
     ]
     se = np.empty_like(forecast.mean)
     for chosen, held_out in kinds:
         se[chosen] = jackknife_se(held_out, rows.take(chosen), method)
     # Folds of a subsample differ more than folds of all the rows would.
-    se *= np.sqrt(len(analysis.validation_rows) / analysis.sample.n_counted)
+    se *= np.sqrt(len(analysis.validation.rows) / analysis.sample.n_counted)
 
     def half_width(alpha: float) -> np.ndarray:
         half = spread.copy()

@@ -6,7 +6,7 @@ from copy import deepcopy
 from typing import Any
 
 from ..assign.neighbours import Neighbours
-from ..resampling.analysis import Analysis
+from .analysis import Analysis
 from .cluster import ClusterResults
 
 # Lists of what stays, not of what goes, so that a new attribute cannot leak rows.
@@ -36,7 +36,7 @@ def remains_of(results: Any) -> dict[str, Any]:
     values["equations"] = list(results.equations())
     if inferred:
         values |= _attributes(results, ["cov_type", "concomitant_bse"])
-    if {"homogeneity", "held_out_single"} & vars(analysis).keys():
+    if "homogeneity" in vars(analysis) or "single" in vars(analysis.validation):
         values["glance"] = results.glance()
         if inferred:
             values["summary"] = results.summary()
@@ -52,7 +52,7 @@ def remains_of(results: Any) -> dict[str, Any]:
         "predictor": analysis.predictor,
         "intercept": analysis.method.geometry.intercept,
         "textbook": analysis.textbook,
-        "n_validated": len(analysis.validation_rows),
+        "n_validated": len(analysis.validation.rows),
         "calibrations": _calibrations(analysis),
     }
 
@@ -80,7 +80,7 @@ def _calibrations(analysis: Analysis) -> dict[tuple[str, bool], dict[str, Any]]:
         return isinstance(predictor.rule.classify, Neighbours)
 
     found = {}
-    for key, held_out in analysis._held_out.items():
+    for key, held_out in analysis.validation.made.items():
         folds: Any = held_out.predictors
         if any(map(has_rows, folds)) and not has_rows(analysis.predictor):
             folds = None  # the standard error of the mean is not worth keeping rows for

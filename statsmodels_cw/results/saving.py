@@ -37,7 +37,7 @@ class Saving(Fitted):
             Leave the training rows out of the file, as `remove_data` does; these
             results keep theirs. Otherwise the file holds every column of the data.
         """
-        from .archive import write
+        from ..storage.archive import write
 
         write(self._remains() if remove_data else self._content(), path)
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from ..engine.method import TooFewRowsError
 from ..report.tables import Report, Table, counted, fixed, number
-from ..resampling.analysis import Analysis
+from .analysis import Analysis
 from .layout import Layout
+from .verdict import choice_notes, verdict_sentence
 
 _COEFFICIENT_LINES = 60  # shared among the clusters
 _RULE_NAMES = {
@@ -27,7 +28,10 @@ def _listed(names: Sequence[str], most: int = 6) -> str:
 
 
 def _level(analysis: Analysis, k: int) -> list[str]:
-    level, name = analysis.fit.clusters[k].level, analysis.method.local.level_name
+    level, name = (
+        analysis.fit.clusters[k].tuning_value,
+        analysis.method.local.tuning_name,
+    )
     if name is None:
         return []
     return [f"alpha {level:.4g}" if name == "alpha" else counted(level, "component")]
@@ -75,10 +79,12 @@ def _coefficient_tables(
 
 
 def _data_notes(layout: Layout, analysis: Analysis) -> list[str]:
-    data, notes = layout.data, [analysis.inference_note]
-    if all(map(analysis.counts_shrinkage, range(analysis.method.n_clusters))):
+    data, notes = layout.data, [analysis.covariance.inference_note]
+    if all(
+        map(analysis.covariance.counts_shrinkage, range(analysis.method.n_clusters))
+    ):
         notes[0] += " They include the shrinkage away from least squares."
-    elif analysis.method.local.level_name:
+    elif analysis.method.local.tuning_name:
         notes[0] += (
             f" They describe the {analysis.method.local.name} coefficients, which are "
             "shrunk and share an effect among correlated predictors."
@@ -95,12 +101,10 @@ def _data_notes(layout: Layout, analysis: Analysis) -> list[str]:
 
 
 def _choice_notes(analysis: Analysis) -> list[str]:
-    notes, method = [], analysis.method
-    if analysis.choice is not None:
-        notes.append(analysis.choice.explanation())
-    if method.levels is None:
+    notes, method = choice_notes(analysis), analysis.method
+    if method.tuning is None:
         notes.append(
-            f"{method.local.level_name} was chosen in each cluster, by "
+            f"{method.local.tuning_name} was chosen in each cluster, by "
             "cross-validation among its rows."
         )
     if method.n_clusters > 1 and analysis.rule == "auto":
@@ -128,11 +132,11 @@ def _small_cluster_notes(analysis: Analysis) -> list[str]:
 def _validation(analysis: Analysis) -> tuple[Facts, list[str]]:
     """Return the cross-validated figures, and notes on them."""
     try:
-        held_out, single = analysis.held_out(), analysis.held_out_single
+        held_out, single = analysis.validation.held_out(), analysis.validation.single
     except TooFewRowsError:
         note = "The rows or groups are too few to cross-validate."
         return [("R-squared (cross-validated)", "n/a")], [note]
-    rows, notes = analysis.validation_rows, []
+    rows, notes = analysis.validation.rows, []
     facts = [("R-squared (cross-validated)", fixed(held_out.rsquared.mean()))]
     if held_out is not single:
         facts.append(("  with one regression", fixed(single.rsquared.mean())))
@@ -140,34 +144,11 @@ def _validation(analysis: Analysis) -> tuple[Facts, list[str]]:
     if len(rows) < analysis.sample.n_counted:
         notes.append(f"Cross-validation used a random {len(rows):,} of the rows.")
     if analysis.searched:
-        caveat = " Curvature can also pass for clusters."
         notes.append(
             "The in-sample R-squared puts each row in the cluster that fits it best, "
             "and is high even for noise. Judge by the cross-validated one."
-            + ("" if analysis.lacks_evidence else caveat)
         )
     return facts, notes
-
-
-def _headline(analysis: Analysis) -> str:
-    count, test = analysis.method.n_clusters, analysis.homogeneity
-    if test is None or (count > 1 and not analysis.lacks_evidence):
-        return ""
-    if not analysis.lacks_evidence:
-        return (
-            "One linear regression does not describe all the rows (homogeneity test "
-            f"p = {test.pvalue:.3f}). Clusters, curvature or unequal variance can each "
-            "be the cause."
-        )
-    text = (
-        f"The data give no evidence of clusters (homogeneity test p = "
-        f"{test.pvalue:.3f}): one regression may be enough."
-    )
-    if analysis.method.typological or analysis.method.cohesion:
-        text += " The test looks at the response alone; rows may still cluster in X."
-    elif count > 1:
-        text += f" The {count} clusters below may be mere slices of its noise."
-    return text
 
 
 def _cluster_title(analysis: Analysis, part: Any, several: bool) -> str:
@@ -199,7 +180,7 @@ def fit_summary(
     right += results._criterion_facts()
     headline = ""
     if analysis.searched or count == 1:
-        test, headline = analysis.homogeneity, _headline(analysis)
+        test, headline = analysis.homogeneity, verdict_sentence(layout, analysis)
         pvalue = test.pvalue if test else np.nan
         right.append(("Homogeneity test p-value", fixed(pvalue)))
     else:

@@ -109,14 +109,15 @@ class ResultsWithoutData(_Figures, ClusterwiseResults):
         index = pd.Index([]) if remains["labelled"] else None
         data: Any = RemovedData(**names, index=index, encoder=remains["encoder"])
         geometry = RemovedData(intercept=remains["intercept"])
-        analysis: Any = _Analysis(
+        analysis: Any = RemovedData(
             method=RemovedData(n_clusters=len(fit.clusters), geometry=geometry),
             sample=RemovedData(n_counted=self._values["nobs"]),
             fit=RemovedData(clusters=fit.clusters, scaling=fit.scaling),
             predictor=remains["predictor"],
             textbook=remains["textbook"],
-            validation_rows=range(remains["n_validated"]),
-            calibrations=remains["calibrations"],
+            validation=_Analysis(
+                rows=range(remains["n_validated"]), calibrations=remains["calibrations"]
+            ),
         )
         model = RemovedData(
             formula=data.formula, exog_names=data.column_names, endog=None, exog=None

@@ -8,15 +8,15 @@ import pandas as pd
 
 from ..engine.method import TooFewRowsError
 from ..engine.sample import Sample
+from ..ensemble.layers import FITS_PER_LAYER, PLANS
+from ..ensemble.stacking import Ensemble, Stack, fit_ensemble
+from ..evidence.intervals import error_multiple, jackknife_se
 from ..models import ClusterwiseModel
 from ..models.arguments import whole_number
 from ..report.tables import Displayed, Report, Table, fixed, number
-from ..resampling.ensemble import Ensemble, Stack, fit_ensemble
-from ..resampling.intervals import error_multiple, jackknife_se
-from ..resampling.layers import FITS_PER_LAYER, PLANS
-from ..resampling.seeds import Stream
 from ..results.layout import labelled
 from ..results.prediction import PredictionResults, new_weights
+from ..runtime.seeds import Stream
 from ..runtime.workers import one_blas_thread
 from .validation import check_model
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..evidence.permutation import N_PERMUTATIONS, against_one_regression
 from ..models import ClusterwiseModel
 from ..models.arguments import whole_number
 from ..report.tables import Displayed, Report, Table, fixed
-from ..resampling.permutation import N_PERMUTATIONS, against_one_regression
-from ..resampling.seeds import Stream
+from ..runtime.seeds import Stream
 from ..runtime.workers import one_blas_thread
 from .validation import check_model
 

@@ -12,18 +12,18 @@ import pandas as pd
 
 from ..assign import check_method
 from ..engine.method import TooFewRowsError
-from ..engine.mixture import Criteria, MixtureFit
-from ..engine.search import Effort
+from ..engine.mixture.method import Criteria, MixtureFit
+from ..engine.partition.search import Effort
+from ..evidence.bic import BicChoice
+from ..evidence.choice import ONE_IS_BEST, Choice, Judge, Verdict
+from ..evidence.folds import FOLD_EFFORT, OutOfFold, Searcher, out_of_fold
 from ..models import ClusterwiseModel, RegressionMixture
 from ..models.arguments import whole_number
-from ..models.base import check_effort
+from ..models.fitting import check_effort
 from ..report.tables import Displayed, Report, Table, fixed, number
-from ..resampling.bic import BicChoice
-from ..resampling.choice import ONE_IS_BEST, Choice, Judge, Verdict
-from ..resampling.folds import FOLD_EFFORT, OutOfFold, Searcher, out_of_fold
-from ..resampling.seeds import Stream
 from ..results import ClusterwiseResults
 from ..runtime.progress import Progress
+from ..runtime.seeds import Stream
 from ..runtime.workers import one_blas_thread
 from .validation import check_model, read_splits
 

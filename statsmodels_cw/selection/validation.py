@@ -10,11 +10,7 @@ import numpy as np
 
 from ..assign import check_method
 from ..engine.sample import Sample
-from ..models import ClusterwiseModel
-from ..models.arguments import is_auto, whole_number
-from ..models.base import check_effort
-from ..report.tables import Displayed, Report, Table, fixed, number
-from ..resampling.folds import (
+from ..evidence.folds import (
     FOLD_EFFORT,
     Learner,
     Searcher,
@@ -22,7 +18,11 @@ from ..resampling.folds import (
     make_splits,
     out_of_fold,
 )
-from ..resampling.seeds import Stream
+from ..models import ClusterwiseModel
+from ..models.arguments import is_auto, whole_number
+from ..models.fitting import check_effort
+from ..report.tables import Displayed, Report, Table, fixed, number
+from ..runtime.seeds import Stream
 
 
 @dataclass(frozen=True, repr=False)
@@ -83,7 +83,7 @@ def read_splits(cv: Any, sample: Sample, rng: np.random.Generator) -> list[Split
             cv = list(cv.split(sample.x, y, sample.groups))
     if isinstance(cv, str) or not isinstance(cv, Iterable):
         count = whole_number(cv, "cv", 2, ", or a scikit-learn splitter")
-        return make_splits(sample.units, count, rng)
+        return make_splits(sample, count, rng)
     positions = np.arange(len(sample))
     splits = [(positions[train], positions[test]) for train, test in cv]
     if not splits or any(len(np.intersect1d(*split)) for split in splits):

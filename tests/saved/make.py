@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import statsmodels_cw as cw
-from statsmodels_cw.results.archive import FORMAT
+from statsmodels_cw.storage.archive import FORMAT
 
 FORMULA = "y ~ center(x) + C(kind) + bs(z, 3) + np.log(x + SHIFT)"
 SHIFT = 10.0

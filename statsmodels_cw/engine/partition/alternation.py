@@ -1,0 +1,163 @@
+"""The paper's loop, on a batch: fit each cluster, move each row, repeat."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..objective import Planes
+from ..problem import PLAIN, Problem, Variants
+
+MAX_STEPS = 500
+_PATIENCE = 4  # steps without a new best, after which PLS is taken to be cycling
+_PROGRESS = 1e-8  # a smaller relative gain is not a new best
+_HOPE = 12  # a member is dropped if this many steps like its last would not do
+
+
+@dataclass(frozen=True)
+class Partitions:
+    """A batch of partitions; the criterion is infinite if a cluster is too small."""
+
+    labels: np.ndarray  # (B, units)
+    criterion: np.ndarray  # (B,)
+    steps: np.ndarray  # (B,) fits spent on each
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, members: np.ndarray | slice) -> Self:
+        parts = (self.labels, self.criterion, self.steps)
+        return type(self)(*(part[members] for part in parts))
+
+    @classmethod
+    def join(cls, batches: list[Self]) -> Self:
+        """Return several batches as one."""
+        parts = zip(*((b.labels, b.criterion, b.steps) for b in batches), strict=True)
+        return cls(*map(np.concatenate, parts))
+
+
+def alternate(
+    problem: Problem,
+    labels: np.ndarray,
+    variants: Variants = PLAIN,
+    max_steps: int = MAX_STEPS,
+    to_beat: np.ndarray | None = None,
+) -> Partitions:
+    """Run each partition to convergence and return the best that it met.
+
+    Members with no hope of getting below their `to_beat` stop early.
+    """
+    count, n_clusters = len(labels), problem.n_clusters
+    best = Partitions(labels.copy(), np.full(count, np.inf), np.zeros(count, int))
+    active, stalled = np.arange(count), np.zeros(count, int)
+    sums = problem.sums(problem.indicators(labels), variants)
+    sizes = problem.sizes(labels, variants)
+    for step in range(1, max_steps + 1):
+        planes = problem.fit(sums, sizes)
+        criterion = np.where(sizes.min(1) < problem.min_size, np.inf, planes.criterion)
+        previous = best.criterion[active]
+        better = criterion < previous
+        best.labels[active[better]] = labels[better]
+        best.criterion[active[better]] = criterion[better]
+        best.steps[active] = step
+        if step == max_steps:
+            break
+        no_gain = criterion + _PROGRESS * np.abs(criterion) >= previous
+        stalled = (stalled + 1) * no_gain
+        going = stalled < _PATIENCE
+        if to_beat is not None and step > 2:
+            with np.errstate(invalid="ignore"):
+                reach = criterion - _HOPE * np.abs(previous - criterion)
+            going &= ~(reach > to_beat[active])
+
+        moved = problem.nearest(planes, variants)
+        change, resized, busy = _changes(problem, labels, moved, variants)
+        if (sizes + resized).min() < problem.min_size:
+            refill(problem, planes, moved, sizes + resized, variants)
+            change, resized, busy = _changes(problem, labels, moved, variants)
+        going &= busy
+        if not going.any():
+            break
+        labels, sizes = moved, sizes + resized
+        sums += change
+        if not going.all():
+            active, stalled = active[going], stalled[going]
+            labels, sizes = labels[going], sizes[going]
+            sums, variants = sums[going.repeat(n_clusters)], variants.members(going)
+    return best
+
+
+def _changes(
+    problem: Problem, old: np.ndarray, new: np.ndarray, variants: Variants
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the change in the sums and in the sizes, and who moved any row."""
+    count, n_clusters = len(old), problem.n_clusters
+    old, new = problem.per_row(old), problem.per_row(new)
+    places = np.flatnonzero(old != new)
+    members = places // problem.n_rows
+    rows = places - members * problem.n_rows
+    slots = np.empty((len(rows), 2), np.intp)
+    slots[:, 0], slots[:, 1] = new.take(places), old.take(places)
+    slots += (members * n_clusters)[:, None]
+    weights, y = problem.weights.take(rows), None
+    if variants.of_member is not None:
+        variant = variants.of_member[members]
+        if variants.counts is not None:
+            units = rows if problem.unit_of_row is None else problem.unit_of_row[rows]
+            weights = weights * variants.counts[variant, units]
+        if variants.y is not None:
+            y = variants.y[variant, rows]
+    signed = np.empty(slots.shape)
+    signed[:, 0], signed[:, 1] = weights, -weights
+    n_slots = count * n_clusters
+    change = problem.statistics.of_rows(slots, rows, signed, n_slots, y)
+    resized = np.bincount(slots.ravel(), np.sign(signed).ravel(), n_slots)
+    busy = np.zeros(count, bool)
+    busy[members] = True
+    return change, resized.astype(int).reshape(count, n_clusters), busy
+
+
+def refill(
+    problem: Problem,
+    planes: Planes,
+    labels: np.ndarray,
+    sizes: np.ndarray,
+    variants: Variants = PLAIN,
+) -> None:
+    """Bring small clusters up to size, in place, with the units that lose least."""
+    short = np.flatnonzero(sizes.min(axis=1) < problem.min_size)
+    distances = problem.distances(planes, variants, short)
+    counted = problem.counted_sizes(variants.members(short))
+    labels[short] = fill_clusters(labels[short], distances, counted, problem.min_size)
+
+
+def fill_clusters(
+    labels: np.ndarray, distances: np.ndarray, unit_sizes: np.ndarray, min_size: int
+) -> np.ndarray:
+    """Return labels with each cluster's shortfall taken from those that can spare."""
+    labels = labels.copy()
+    count, n_clusters, n_units = distances.shape
+    unit_sizes = np.broadcast_to(unit_sizes, labels.shape)
+    each = np.arange(count)[:, None]
+    # Enough candidates even if every other cluster keeps its own cheapest.
+    shortlist = min(n_units, 2 * n_clusters * min_size)
+    for _ in range(n_clusters):
+        slots = (labels + each * n_clusters).ravel()
+        sizes = np.bincount(slots, unit_sizes.ravel(), count * n_clusters)
+        spare = sizes.reshape(count, n_clusters) - min_size
+        if spare.min() >= 0:
+            break
+        needy = spare.argmin(axis=1)[:, None]
+        loss = distances[each[:, 0], needy[:, 0]]
+        loss = loss - np.take_along_axis(distances, labels[:, None], axis=1)[:, 0]
+        loss[(unit_sizes == 0) | (unit_sizes > spare[each, labels])] = np.inf
+        order = np.argpartition(loss, shortlist - 1, axis=1)[:, :shortlist]
+        order = order[each, np.argsort(loss[each, order], axis=1, kind="stable")]
+        donors, gifts = labels[each, order], unit_sizes[each, order]
+        gifts = gifts * np.isfinite(loss[each, order])
+        by_donor = gifts[:, None] * (donors[:, None] == np.arange(n_clusters)[:, None])
+        given = np.take_along_axis(by_donor.cumsum(axis=2), donors[:, None], axis=1)
+        gifts = gifts * (given[:, 0] <= spare[each, donors])
+        taken = (gifts > 0) & (gifts.cumsum(axis=1) - gifts < -spare[each, needy])
+        labels[each, order] = np.where(taken, needy, donors)
+    return labels

@@ -1,0 +1,70 @@
+"""Choose each cluster's components or penalty, by its error on held-out rows."""
+
+import numpy as np
+
+from ..local import CrossProducts
+from .problem import Problem
+
+FEW_ROWS = 2.5  # for each predictor; with fewer, least squares is no yardstick
+_FOLDS = 10
+
+
+def tuning_candidates(problem: Problem) -> np.ndarray:
+    """Return the tuning worth trying, simplest first."""
+    space = problem.space
+    return space.local.candidates(space.rank, space.scaling.row_inertia)
+
+
+def held_out_errors(
+    path: np.ndarray, train: CrossProducts, test: CrossProducts
+) -> np.ndarray:
+    """Return the squared errors (N, L) on `test` of a path fitted to `train`."""
+    errors = test.yy[:, None] - 2 * np.einsum("nlpq,npq->nl", path, test.xy)
+    for tuning_value, response in np.ndindex(path.shape[1], path.shape[3]):
+        coef = path[:, tuning_value, :, response]
+        errors[:, tuning_value] += np.einsum("np,np->n", coef, test.times(coef))
+    shift = np.einsum("np,nlpq->nlq", test.x_mean - train.x_mean, path)
+    bias = shift - (test.y_mean - train.y_mean)[:, None]
+    return errors + test.weight[:, None] * np.sum(bias**2, axis=2)
+
+
+def simplest_good(
+    problem: Problem, errors: np.ndarray, sizes: np.ndarray
+) -> np.ndarray:
+    """Return the position of the simplest candidate with nearly the least error.
+
+    Close is one row's error. With few rows for the predictors it is half a standard
+    error: there, components that only interpolate noise cost next to nothing.
+    """
+    space = problem.space
+    needed = [space.local.min_rows(space.rank, c) for c in tuning_candidates(problem)]
+    errors = np.where(sizes[:, None] < np.r_[0, needed[1:]], np.inf, errors)
+    least = errors.min(axis=1)
+    slack = np.where(sizes < FEW_ROWS * space.rank, (2 * sizes) ** -0.5, 1 / sizes)
+    return np.argmax(errors <= (least + np.abs(least) * slack)[:, None], axis=1)
+
+
+def choose_tuning(problem: Problem, labels: np.ndarray) -> np.ndarray:
+    """Return each cluster's tuning value, by cross-validation among its rows."""
+    n_clusters, z, q = problem.n_clusters, problem.space.z, problem.space.n_responses
+    # Dealt out in order of the response, so that the rows' order does not matter.
+    folds = np.empty(problem.n_rows, np.intp)
+    keys = (np.einsum("ij,ij->i", z, z), z[:, -q], labels, problem.weights == 0)
+    folds[np.lexsort(keys)] = np.arange(problem.n_rows) % _FOLDS
+    held_out = problem.statistics.of_rows(
+        (folds * n_clusters + labels)[:, None],
+        np.arange(problem.n_rows),
+        problem.weights[:, None],
+        _FOLDS * n_clusters,
+    )
+    by_fold = held_out.reshape(_FOLDS, n_clusters, *held_out.shape[1:])
+    rest = (by_fold.sum(axis=0) - by_fold).reshape(held_out.shape)
+    train, test = (
+        problem.statistics.products(rest),
+        problem.statistics.products(held_out),
+    )
+    candidates = tuning_candidates(problem)
+    errors = held_out_errors(problem.space.local.path(train, candidates), train, test)
+    errors = errors.reshape(_FOLDS, n_clusters, -1).sum(axis=0)
+    sizes = np.bincount(labels, problem.weights > 0, n_clusters)
+    return candidates[simplest_good(problem, errors, sizes)]

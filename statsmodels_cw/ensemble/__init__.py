@@ -1,0 +1,1 @@
+"""The aggregate's members and weights."""

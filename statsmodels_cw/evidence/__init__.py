@@ -1,0 +1,1 @@
+"""Cross-validation, the choice of K and the verdict."""

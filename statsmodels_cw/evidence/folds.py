@@ -1,0 +1,177 @@
+"""Cross-validation: everything is learnt again from each fold's training rows."""
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..assign import Predictor, make_predictor
+from ..assign.predictor import Forecast
+from ..engine.dependence import Split, renumber
+from ..engine.method import Fit, Method, TooFewRowsError
+from ..engine.partition.search import Effort
+from ..engine.sample import Sample
+from ..engine.scaling import mean_and_sd, reciprocal
+from ..runtime.progress import Progress
+from ..runtime.workers import run_tasks
+
+# Ten folds at this effort cost about two default fits.
+FOLD_EFFORT = Effort(n_starts=12, share=0.12, n_jobs=1, disp=False)
+
+# Fits the rows of a sample that stand at the given positions.
+Learner = Callable[[Sample, np.ndarray, np.random.Generator], Fit]
+
+
+@dataclass(frozen=True)
+class Searcher:
+    """Learns a partition by search."""
+
+    method: Method
+    effort: Effort = FOLD_EFFORT
+
+    def __call__(
+        self, sample: Sample, rows: np.ndarray, rng: np.random.Generator
+    ) -> Fit:
+        """Fit the training rows."""
+        train = sample.take(rows)
+        method = self.method.for_fold(train, len(rows) / len(sample))
+        return method.fit(train, self.effort, rng)
+
+
+@dataclass(frozen=True)
+class KnownPartition:
+    """Takes the training rows' labels as given."""
+
+    method: Method
+    labels: np.ndarray
+
+    def __call__(
+        self, sample: Sample, rows: np.ndarray, rng: np.random.Generator
+    ) -> Fit:
+        """Fit the training rows."""
+        train, labels = sample.take(rows), renumber(self.labels[rows])
+        method = self.method.for_fold(train, 1.0)
+        if labels.max() + 1 < method.n_clusters:  # the fold holds out a whole cluster
+            method = method.with_clusters(labels.max() + 1)
+        return method.fit_partition(train, labels)
+
+
+def make_splits(sample: Sample, count: int, rng: np.random.Generator) -> list[Split]:
+    """Return the training and test positions of up to `count` folds."""
+    if sample.dependence.n_blocks < 2:
+        raise TooFewRowsError("Cross-validation needs at least two rows or groups.")
+    return sample.dependence.splits(count, rng)
+
+
+@dataclass(frozen=True)
+class OutOfFold:
+    """Predictions of held-out rows; a row appears each time that it was held out."""
+
+    rows: np.ndarray
+    forecast: Forecast
+    errors: np.ndarray  # (len(rows), q)
+    weights: np.ndarray
+    units: np.ndarray
+    y_factor: np.ndarray  # weighs several responses against one another
+    predictors: list[Predictor]  # one for each fold, if they were kept
+
+    @property
+    def _squares(self) -> np.ndarray:
+        return np.mean((self.errors * self.y_factor) ** 2, axis=1)
+
+    @property
+    def rmse(self) -> float:
+        """The root of the weighted mean squared error."""
+        return float(np.sqrt(np.average(self._squares, weights=self.weights)))
+
+    @property
+    def rmse_se(self) -> float:
+        """The standard error of `rmse`."""
+        return self._standard_error(self._squares, 2 * self.rmse)
+
+    def gap_se(self, other: "OutOfFold") -> float:
+        """Return the standard error of the gap in `rmse`, on the same folds."""
+        gaps = self._squares - other._squares
+        return self._standard_error(gaps, self.rmse + other.rmse)
+
+    def beats(self, other: "OutOfFold") -> bool:
+        """Return whether this predicts better by more than one standard error."""
+        # One wild prediction of the other's makes a gap of exactly one of its own.
+        return other.rmse - self.rmse > max(self.rmse_se, 1.5 * other.gap_se(self))
+
+    def _standard_error(self, squares: np.ndarray, slope: float) -> float:
+        shares = self.weights / self.weights.sum()
+        deviations = shares * (squares - shares @ squares)
+        by_unit = np.bincount(renumber(self.units), deviations)
+        variance = by_unit @ by_unit * len(by_unit) / max(len(by_unit) - 1, 1)
+        return float(np.sqrt(variance) / slope) if slope else 0.0
+
+    @property
+    def rsquared(self) -> np.ndarray:
+        """The share of each response's variance that is predicted."""
+        y = self.forecast.mean + self.errors
+        centred = y - np.average(y, axis=0, weights=self.weights)
+        return 1 - (self.weights @ self.errors**2) / (self.weights @ centred**2)
+
+    @property
+    def scores(self) -> np.ndarray:
+        """Each response's absolute errors over their expected size, sorted."""
+        counted = self.weights > 0
+        spread = self.forecast.spread(np.where(counted, self.weights, 1.0))
+        # A fold with a constant response expects no error at all.
+        spread = np.where(spread > 0, spread, spread.mean(axis=0))
+        return np.sort((np.abs(self.errors) * reciprocal(spread))[counted], axis=0)
+
+
+def response_factor(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return what standardises several responses; a single one keeps its units."""
+    return reciprocal(mean_and_sd(y, weights)[1]) if y.shape[1] > 1 else np.ones(1)
+
+
+def _run_fold(
+    sample: Sample,
+    split: Split,
+    learn: Learner,
+    rules: Sequence[Any],
+    method: str,
+    keep: bool,
+    rng: np.random.Generator,
+) -> list[tuple[Forecast, Predictor | None]]:
+    train = sample.take(split[0])
+    held_out = sample.take(split[1]).without_response()
+    fit = learn(sample, split[0], rng)
+    predictors = (make_predictor(train, fit, rule, deepcopy(rng)) for rule in rules)
+    return [(p.forecast(held_out, method), p if keep else None) for p in predictors]
+
+
+def out_of_fold(
+    sample: Sample,
+    splits: Sequence[Split],
+    learn: Learner,
+    rules: Sequence[Any],
+    rng: np.random.Generator,
+    *,
+    method: str = "weighted",
+    keep: bool = False,
+    n_jobs: int | None = 1,
+    disp: bool | None = False,
+) -> list[OutOfFold]:
+    """Cross-validate a learner; return one result for each assignment rule."""
+    tasks = [
+        (sample, split, learn, rules, method, keep, fold_rng)
+        for split, fold_rng in zip(splits, rng.spawn(len(splits)), strict=True)
+    ]
+    progress = Progress("Cross-validating", len(tasks), disp)
+    folds = run_tasks(_run_fold, tasks, n_jobs, progress)
+    rows = np.concatenate([test for _, test in splits])
+    w, units = sample.w[rows], sample.dependence.blocks[rows]
+    y_factor = response_factor(sample.y, sample.w)
+    results = []
+    for by_fold in zip(*folds, strict=True):
+        forecast = Forecast.join(forecast for forecast, _ in by_fold)
+        errors = sample.y[rows] - forecast.mean
+        kept = [predictor for _, predictor in by_fold if predictor is not None]
+        results.append(OutOfFold(rows, forecast, errors, w, units, y_factor, kept))
+    return results

@@ -1,0 +1,1 @@
+"""Covariances and prediction intervals: they read a fit and never change it."""

@@ -1,1 +1,0 @@
-"""Folds, permutations and the bootstrap, on plain arrays."""
