@@ -28,6 +28,10 @@ def from_arrays(
     missing: str = "raise",
     weights: Any = None,
     groups: Any = None,
+    time: Any = None,
+    offset: Any = None,
+    exposure: Any = None,
+    binomial: bool = False,
     concomitant: Any = None,
     ensure_constant: bool = False,
     env: EvalEnvironment | None = None,
@@ -63,7 +67,9 @@ def from_arrays(
         exog = exog.to_frame()
     labelled = isinstance(exog, pd.DataFrame | Mapping) or hasattr(exog, "to_pandas")
     table = as_table(exog) if labelled else None
-    taken = {name for name in (weights, groups) if isinstance(name, str)}
+    given = {"weights": weights, "groups": groups, "time": time}
+    given |= {"offset": offset, "exposure": exposure}
+    taken = {name for name in given.values() if isinstance(name, str)}
     names = [name for name in table.names if name not in taken] if table else []
     predictors = Numbers(table.only(names) if table else exog, "exog")
 
@@ -84,7 +90,7 @@ def from_arrays(
         ["y"] if width == 1 else [f"y{number}" for number in range(1, width + 1)]
     )
 
-    training = TrainingRows(rows, table, missing, weights, groups)
+    training = TrainingRows(rows, table, missing, given)
     membership = Concomitant(concomitant, training, table, names)
     training.drop_incomplete(responses.variables() | predictors.variables())
     learner = None
@@ -102,7 +108,7 @@ def from_arrays(
         columns,
         membership,
         learner,
-        groups,
+        binomial,
         y=y,
         x=x,
         response_names=response_names,

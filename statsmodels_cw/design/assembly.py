@@ -15,9 +15,11 @@ from .data import Data
 from .encoder import RowEncoder
 from .learning import Learner
 from .matrix import Recipe
+from .pairing import IndexLevel
+from .periods import order_periods
 from .rows import Rows
 from .table import Table
-from .training import TrainingRows
+from .training import TrainingRows, total_offset
 from .values import Values, is_numeric, plain_labels
 
 _COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
@@ -30,13 +32,18 @@ def assemble(
     predictors: Recipe | Columns,
     concomitant: Concomitant,
     learner: Learner | None,
-    groups: Any,
+    binomial: bool,
     **fields: Any,
 ) -> Data:
     """Complete `fields`, which hold the matrices and their names, into `Data`."""
     if not predictors.column_names:
         raise ValueError("The model has no predictors and no intercept. Add a term.")
     weights = training.weights()
+    if binomial and fields["y"].shape[1] == 2:
+        fields["y"], fields["trials"] = _shares(fields["y"], fields["response_names"])
+        fields["response_names"] = fields["response_names"][:1]
+    if "time" in training.beside:
+        fields["time"], fields["periods"] = order_periods(training.beside["time"])
     _require_variation(fields["y"], fields["response_names"], weights)
     columns: Iterable[Values] = chain(fields["y"].T, fields["x"].T)
     if learner is not None and fields.get("formula"):  # a logarithm would hide it
@@ -49,20 +56,38 @@ def assemble(
         encoder=RowEncoder(
             predictors,
             source,
-            groups if isinstance(groups, str) else None,
+            {
+                name: value if isinstance(value, str | IndexLevel) else None
+                for name, value in training.given.items()
+            },
             None if group_names is None else plain_labels(group_names),
+            plain_labels(fields["periods"]) if "periods" in fields else None,
         ),
         positions=training.rows.positions,
         n_given=training.rows.n_given,
         n_dropped=training.n_dropped,
         index=training.rows.index,
         weights=weights,
+        offset=total_offset(training.beside),
         groups=codes,
         group_names=group_names,
         concomitant=z,
         concomitant_names=None if source is None else concomitant_names(source),
         **fields,
     )
+
+
+def _shares(counts: np.ndarray, names: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    trials = counts.sum(axis=1)
+    wrong = (counts < 0).any(axis=1) | (counts % 1 != 0).any(axis=1) | (trials == 0)
+    if wrong.any():
+        row = wrong.argmax()
+        raise ValueError(
+            f"{names[0]!r} and {names[1]!r} must count successes and failures, of one "
+            f"trial at least, but row {row} has {counts[row, 0]:g} and "
+            f"{counts[row, 1]:g}. Correct or drop such rows."
+        )
+    return counts[:, :1] / trials[:, None], trials
 
 
 def snapshot(table: Table, rows: Rows, x: np.ndarray, names: list[str]) -> pd.DataFrame:

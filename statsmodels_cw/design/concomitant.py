@@ -31,7 +31,7 @@ class Concomitant:
                     "'~ z1 + z2', on data with named columns; or pass a matrix."
                 )
             terms = expand(right, table.names, dot, intercept=False)
-            self.terms = [(), *terms]
+            self.terms = [(), *filter(None, terms)]
         elif given is not None:
             numbers = Numbers(training.rows.pair(given, "concomitant"), "concomitant")
             self.names = numbers.names

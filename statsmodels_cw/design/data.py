@@ -35,6 +35,12 @@ class Data:
     group_names: pd.Index | None = None
     concomitant: np.ndarray | None = None  # (n, c), a constant first
     concomitant_names: list[str] | None = None
+    time: np.ndarray | None = None  # (n,) places in `periods`
+    periods: pd.Index | None = None  # in order of time
+    offset: np.ndarray | None = None  # with the logarithm of the exposure
+    trials: np.ndarray | None = None  # successes plus failures; y is then the share
+    shared: tuple[int, ...] = ()  # the columns of x with one coefficient for all
+    response_lags: tuple[int, ...] = ()  # the columns of x that hold a lag of y
     constant_added: bool = False  # the intercept is there without being asked for
     term_factors: dict[str, frozenset[str]] = field(default_factory=dict)
     qualitative_terms: frozenset[str] = frozenset()  # those with a qualitative factor

@@ -9,14 +9,16 @@ from .assembly import assemble, snapshot
 from .columns import find_constant
 from .concomitant import Concomitant
 from .data import Data
+from .factor import Factor
 from .learning import Learner
 from .matrix import Recipe
 from .rows import Rows
 from .scope import Scope
+from .shared import shared_terms, with_shared
 from .syntax import Symbol, Terms, expand, parse, symbols_of
 from .table import as_table
 from .training import TrainingRows
-from .values import is_numeric, refuse_numbers_as_text
+from .values import is_numeric, refuse_numbers_as_text, tidy
 
 
 def from_formula(
@@ -28,6 +30,11 @@ def from_formula(
     missing: str = "drop",
     weights: Any = None,
     groups: Any = None,
+    time: Any = None,
+    offset: Any = None,
+    exposure: Any = None,
+    binomial: bool = False,
+    shared: Any = None,
     concomitant: Any = None,
     ensure_constant: bool = False,
 ) -> Data:
@@ -63,17 +70,26 @@ def from_formula(
     responses = expand(left, table.names, [], intercept=False) if left else []
     if not responses:
         raise ValueError(f"The formula {formula!r} has no response. Write 'y ~ x'.")
-    taken = {name for name in (weights, groups) if isinstance(name, str)}
+    given = {"weights": weights, "groups": groups, "time": time}
+    given |= {"offset": offset, "exposure": exposure}
+    taken = {name for name in given.values() if isinstance(name, str)}
     taken.update(*map(scope.inputs, symbols_of(responses)))
     dot = [name for name in table.names if name not in taken]
     terms = expand(right, table.names, dot, intercept=True)
+    if isinstance(shared, str):
+        known = set(map(frozenset, terms))
+        terms += [
+            t
+            for t in shared_terms(shared, table.names, dot)
+            if frozenset(t) not in known
+        ]
 
     rows = Rows.every(len(table.frame), table.frame.index).select(subset)
-    training = TrainingRows(rows, table, missing, weights, groups)
+    training = TrainingRows(rows, table, missing, given)
     membership = Concomitant(concomitant, training, table, dot)
     _refuse_leak(responses, [*terms, *membership.terms], groups, scope)
     learner = Learner([responses, terms, membership.terms], scope, training)
-    response = _response(responses, learner)
+    response = _response(responses, learner, binomial)
     recipe = learner.recipe(terms)
     x = learner.build(recipe)
     constant = find_constant(x.T)
@@ -87,12 +103,12 @@ def from_formula(
     plain = [
         n if recipe.terms.get(n) == (Symbol(n),) else "" for n in recipe.column_names
     ]
-    return assemble(
+    found = assemble(
         training,
         recipe,
         membership,
         learner,
-        groups,
+        binomial,
         y=learner.build(response),
         x=x,
         response_names=response.column_names,
@@ -112,6 +128,7 @@ def from_formula(
         ),
         outside={name: _own(name, learner, recipe, x) for name in learner.outside},
     )
+    return found if shared is None else with_shared(found, shared, dot)
 
 
 def _refuse_leak(responses: Terms, others: Terms, groups: Any, scope: Scope) -> None:
@@ -128,9 +145,16 @@ def _refuse_leak(responses: Terms, others: Terms, groups: Any, scope: Scope) -> 
             )
 
 
-def _response(terms: Terms, learner: Learner) -> Recipe:
+def _response(terms: Terms, learner: Learner, binomial: bool) -> Recipe:
     for symbol in symbols_of(terms):
         outcome = learner.outcome(symbol)
+        if binomial and tidy(outcome.values).dtype == bool:
+            return Recipe(
+                [(symbol,)],
+                {symbol: Factor(symbol.name, learner.expressions.get(symbol))},
+                {},
+                learner.variables,
+            )
         if outcome.declared_qualitative or not is_numeric(outcome.values):
             refuse_numbers_as_text(outcome.values, symbol.name)
             raise ValueError(

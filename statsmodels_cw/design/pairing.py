@@ -1,5 +1,6 @@
 """Arguments that give one value for each row: weights, groups, labels."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -9,10 +10,19 @@ from .table import Table
 from .values import Values, tidy
 
 
+@dataclass(frozen=True)
+class IndexLevel:
+    """A level of the data's index, by position, where a column's name may stand."""
+
+    position: int
+
+
 def one_per_row(values: Any, rows: Rows, table: Table | None, name: str) -> Values:
     """Read a column name, list, array or Series for `rows`."""
     if isinstance(values, str):
         return rows.take(named_column(values, table, name))
+    if isinstance(values, IndexLevel) and table is not None:
+        return rows.take(tidy(table.frame.index.get_level_values(values.position)))
     found = tidy(rows.pair(values, name))
     if found.ndim == 2 and found.shape[1] == 1:
         return found[:, 0]

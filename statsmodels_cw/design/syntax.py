@@ -49,7 +49,11 @@ def expand(
     except PatsyError as error:
         raise _unreadable(error) from None
     terms = [term.factors for term in found.terms]
-    return [(), *terms] if intercept and not found.intercept_removed else terms
+    return (
+        [(), *terms]
+        if found.intercept or (intercept and not found.intercept_removed)
+        else terms
+    )
 
 
 def symbols_of(terms: Terms) -> list[Symbol]:

@@ -17,7 +17,7 @@ class TrainingRows:
     """The rows still in play, with the arguments that must stay beside them."""
 
     def __init__(
-        self, rows: Rows, table: Table | None, missing: str, weights: Any, groups: Any
+        self, rows: Rows, table: Table | None, missing: str, given: dict[str, Any]
     ) -> None:
         if missing not in ("drop", "raise"):
             raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
@@ -27,11 +27,11 @@ class TrainingRows:
         self.rows, self.missing = rows, missing
         self.n_dropped = 0
         self.beside: dict[str, Values] = {}
-        if weights is not None:
-            found = one_per_row(weights, rows, table, "weights")
-            self.beside["weights"] = as_numbers(found, "weights")
-        if groups is not None:
-            self.beside["groups"] = one_per_row(groups, rows, table, "groups")
+        self.given = {name: v for name, v in given.items() if v is not None}
+        for name, values in self.given.items():
+            found = one_per_row(values, rows, table, name)
+            labels = name in ("groups", "time")
+            self.beside[name] = found if labels else as_numbers(found, name)
 
     def drop_incomplete(self, variables: Mapping[str, Values]) -> None:
         """Drop the rows where one of `variables` or an argument is missing."""
@@ -80,6 +80,23 @@ class TrainingRows:
             return None, None
         codes, names = pd.factorize(self.beside["groups"])
         return codes, pd.Index(np.asarray(names), tupleize_cols=False)
+
+
+def total_offset(beside: Mapping[str, Values]) -> np.ndarray | None:
+    """Return the offset plus the logarithm of the exposure, if there is either."""
+    parts = [beside["offset"].astype(float)] if "offset" in beside else []
+    if "exposure" in beside:
+        if (beside["exposure"] <= 0).any():
+            raise ValueError(
+                "exposure must be positive, but the least is "
+                f"{np.nanmin(beside['exposure']):g}. Drop the rows with no exposure."
+            )
+        parts.append(np.log(beside["exposure"].astype(float)))
+    if not parts:
+        return None
+    total = np.sum(parts, axis=0)
+    refuse_infinite(total[:, None], ["offset"])
+    return total
 
 
 def find_gaps(variables: Mapping[str, Values]) -> dict[str, np.ndarray]:

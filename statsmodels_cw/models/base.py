@@ -34,6 +34,13 @@ class ClusterwiseModel(Fitting, Model, ABC):
         The rows of a group stay in one cluster.
     weights : str or array_like, optional
         As in ``WLS``: inversely proportional to the errors' variances.
+    time : str or array_like, optional
+        The period of each row, if rows depend on those before them: a column, a
+        level of the index, or values. Numbers, dates and periods all serve.
+    shared : str or list, optional
+        Terms with one coefficient for all clusters, as in ``"~ z1 + z2"``; write
+        ``"~ 1 + z1"`` to share the intercept too. With arrays, a list of columns by
+        name or position. Only least squares, mixtures and panels take it.
     cohesion : float
         Adds to each row's squared residual this multiple of its squared distance
         from its cluster's centre. The distance is the mean over standardised
@@ -48,6 +55,7 @@ class ClusterwiseModel(Fitting, Model, ABC):
     _always_has_intercept: ClassVar[bool] = True
     # The model's own arguments that are read in step with the rows.
     _data_arguments: ClassVar[tuple[str, ...]] = ()
+    _takes_shared: ClassVar[bool] = False
     blocks: Blocks | None = None
     curve: Curve | None = None
 
@@ -59,10 +67,15 @@ class ClusterwiseModel(Fitting, Model, ABC):
         n_clusters: int | str = "auto",
         groups: Any = None,
         weights: Any = None,
+        time: Any = None,
+        shared: Any = None,
         cohesion: float = 0.0,
         min_cluster_size: int | None = None,
         missing: str = "raise",
+        **reading: Any,
     ) -> None:
+        for name in reading.keys() - {*self._data_arguments, "binomial", "env"}:
+            raise TypeError(f"{type(self).__name__} has no argument {name!r}.")
         if not is_auto(n_clusters):
             n_clusters = whole_number(n_clusters, "n_clusters", other=", or 'auto'")
         if min_cluster_size is not None:
@@ -78,7 +91,16 @@ class ClusterwiseModel(Fitting, Model, ABC):
                 missing=missing,
                 weights=weights,
                 groups=groups,
+                time=time,
                 ensure_constant=self._always_has_intercept,
+                **reading,
+            )
+        if shared is not None:
+            data = design.with_shared(data, shared)
+        if data.shared and not self._takes_shared:
+            raise ValueError(
+                f"{type(self).__name__} cannot share coefficients between clusters. "
+                "Use ClusterwiseOLS or RegressionMixture, or leave shared out."
             )
         self._layout = Layout(data)
         self._sample = self._layout.sample()
@@ -104,6 +126,8 @@ class ClusterwiseModel(Fitting, Model, ABC):
         missing: str = "drop",
         weights: Any = None,
         groups: Any = None,
+        time: Any = None,
+        shared: Any = None,
         eval_env: Any = 0,
         **options: Any,
     ) -> Self:
@@ -120,8 +144,11 @@ class ClusterwiseModel(Fitting, Model, ABC):
             The rows to use, as booleans or labels.
         missing : {"drop", "raise"}
             What to do with incomplete rows.
-        weights, groups : str or array_like, optional
+        weights, groups, time : str or array_like, optional
             A column's name, or a value for each row.
+        shared : str, optional
+            Terms with one coefficient for all clusters, as in ``"~ z1 + z2"``. They
+            are added to the model if `formula` lacks them.
         eval_env : int or dict
             Where the formula finds functions: by default, where this is called.
         **options
@@ -140,10 +167,17 @@ class ClusterwiseModel(Fitting, Model, ABC):
             missing=missing,
             weights=weights,
             groups=groups,
+            time=time,
+            shared=shared,
             ensure_constant=cls._always_has_intercept,
-            **{name: options.pop(name, None) for name in cls._data_arguments},
+            **cls._reading(options),
         )
         return cls(rows, None, **options)
+
+    @classmethod
+    def _reading(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """Take out of `options` what the design reads in step with the rows."""
+        return {name: options.pop(name, None) for name in cls._data_arguments}
 
     def __repr__(self) -> str:
         rows, columns = self._sample.x.shape
@@ -171,6 +205,7 @@ class ClusterwiseModel(Fitting, Model, ABC):
             n_clusters=int(n_clusters or own),
             cohesion=self.cohesion,
             min_size=self.min_cluster_size,
+            shared=self._layout.shared,
         )
 
     def predict(self, *args: Any, **options: Any) -> np.ndarray:

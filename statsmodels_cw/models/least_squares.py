@@ -26,6 +26,7 @@ class ClusterwiseOLS(ClusterwiseModel):
 
     title = "Clusterwise OLS Regression"
     _always_has_intercept = False
+    _takes_shared = True
 
     def _local_method(self) -> Method:
         return Method(OLS(), Geometry(intercept=self._layout.data.constant is not None))

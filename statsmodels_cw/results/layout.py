@@ -97,18 +97,31 @@ class Layout:
         """Return the training rows for the engine."""
         data = self.data
         x = self.predictors(data.x)
-        return Sample(x, data.y, data.weights, data.groups, data.concomitant)
+        beside = (data.concomitant, data.time, data.offset, data.trials)
+        return Sample(x, data.y, data.weights, data.groups, *beside)
+
+    @property
+    def shared(self) -> tuple[int, ...]:
+        """The shared coefficients, as the engine counts them: 0 is the intercept."""
+        count = len(self.predictor_names) + 1
+        places = self.in_design_order(np.arange(count), rescale=False)
+        return tuple(sorted(places[list(self.data.shared)].tolist()))
 
     def request(
-        self, exog: Any, groups: Any = None, concomitant: Any = None
+        self, exog: Any, groups: Any = None, concomitant: Any = None, **beside: Any
     ) -> Request:
-        """Read rows to predict; None stands for the training rows."""
+        """Read rows to predict; None stands for the training rows.
+
+        `beside` may give the rows' ``time``, ``offset`` and ``exposure``.
+        """
         if exog is None:
             rows = self.sample().without_response()
             return Request(rows, np.ones(len(rows), bool), self.data.index)
-        new = self.data.encoder.encode(exog, groups, concomitant)
+        new = self.data.encoder.encode(exog, groups, concomitant, **beside)
         x, no_response = self.predictors(new.x), np.empty((len(new.x), 0))
-        rows = Sample(x, no_response, groups=new.groups, concomitant=new.concomitant)
+        rows = Sample(
+            x, no_response, None, new.groups, new.concomitant, new.time, new.offset
+        )
         if not new.complete.all():
             rows = rows.take(np.flatnonzero(new.complete))
         return Request(rows, new.complete, new.index)

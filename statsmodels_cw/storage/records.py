@@ -79,6 +79,9 @@ def build(kind: str, values: dict[str, Any]) -> Any:
     cls = CLASSES[kind]
     if "level" in values:
         values["tuning_value"] = values.pop("level")
+    if "group_column" in values:
+        column, grouped = values.pop("group_column"), values["group_labels"] is not None
+        values["sources"] = {"groups": column} if grouped else {}
     if is_dataclass(cls) or hasattr(cls, "_asdict"):
         return CLASSES[kind](**values)
     record = object.__new__(cls)
