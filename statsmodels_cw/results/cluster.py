@@ -104,7 +104,7 @@ class ClusterResults(OneCluster, OLSResults):
     @property
     def df_resid_inference(self) -> float:
         """The denominator degrees of freedom of the t and F tests."""
-        return self._analysis.covariance.inference_df(self.cluster)
+        return self._analysis.covariance.df[self.cluster]
 
     @property
     def fittedvalues(self) -> Any:
@@ -149,7 +149,7 @@ class ClusterResults(OneCluster, OLSResults):
 
     @cached_property
     def _root(self) -> np.ndarray:
-        root = self._analysis.covariance.covariance_root(self.cluster, self._response)
+        root = self._analysis.covariance.root[self.cluster, self._response]
         return self._layout.in_design_order(root)
 
     @cached_property
@@ -253,8 +253,7 @@ class ClusterResults(OneCluster, OLSResults):
         count = count or rank
         statistic = np.nan
         if rank:
-            discount = self._analysis.covariance.joint_discount(self.cluster, int(rank))
-            statistic = float(solution @ solution) * discount
+            statistic = float(solution @ solution)
         if use_f:
             return ContrastResults(
                 F=statistic / max(count, 1), df_num=count, df_denom=df

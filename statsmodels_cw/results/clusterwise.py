@@ -10,6 +10,7 @@ import pandas as pd
 from ..assign import check_method
 from ..engine.partition.search import SearchReport
 from ..engine.scaling import reciprocal
+from ..inference.choice import old_covariance
 from ..local import PLS
 from ..report.tables import Displayed, Report, Table, fixed, number
 from .analysis import Analysis
@@ -143,7 +144,7 @@ class ClusterwiseResults(Verdict, Descriptions, Frames, Pictures, Saving):
         """How firmly each row and each cluster holds under resampling."""
         rows, clusters = np.ones(len(self._analysis.sample)), np.ones(self.n_clusters)
         if self._analysis.searched:
-            replicates = self._analysis.covariance.replicates
+            replicates = old_covariance(self._analysis).replicates
             rows, clusters = replicates.row_stability, replicates.jaccard
         return Stability(
             labelled(rows, self._layout.data.index, name="stability"),
@@ -180,6 +181,11 @@ class ClusterwiseResults(Verdict, Descriptions, Frames, Pictures, Saving):
             for fit in self._analysis.fit.clusters
         ]
         return self._by_term(equations)
+
+    @property
+    def cov_type(self) -> str:
+        """The kind of standard errors: what was asked for, or what "auto" chose."""
+        return self._analysis.covariance.cov_type
 
     @property
     def bse(self) -> Any:

@@ -24,7 +24,7 @@ def _moments(
     unit = layout.in_design_order(np.ones(1 + len(layout.predictor_names)))
     for a, b in combinations(range(count), 2):
         by_response = [
-            layout.in_design_order(analysis.covariance.covariance_between(a, b, j))
+            layout.in_design_order(analysis.covariance.between_clusters(j)[:, a, b])
             * unit
             for j in range(layout.n_responses)
         ]
@@ -58,7 +58,7 @@ def cluster_differences(
             "There is one cluster, so nothing to compare. Fit two or more."
         )
     params, covariance = _moments(layout, analysis, parts)
-    dfs = np.array([max(analysis.covariance.inference_df(k), 1) for k in range(count)])
+    dfs = np.array([max(analysis.covariance.df[k], 1) for k in range(count)])
     sets = list(combinations(range(count), 2)) if pairwise else [tuple(range(count))]
     frames = []
     for members in map(list, sets):
