@@ -1,4 +1,4 @@
-"""A fit's profile and equations."""
+"""A fit's profile, members and equations."""
 
 from numbers import Integral
 from typing import Any
@@ -31,7 +31,7 @@ def _indicators(name: str, values: Any, most: float) -> dict[str, np.ndarray]:
 
 
 class Descriptions(Fitted):
-    """A fit's profile and equations."""
+    """A fit's profile, members and equations."""
 
     def _moments(self, columns: dict[str, Any], every_level: bool) -> pd.DataFrame:
         """Return the clusters' means, then "all", "sd", "separation" and "rank"."""
@@ -94,6 +94,35 @@ class Descriptions(Fitted):
         table = self._moments(chosen, every_level=columns is not None)
         table = table.sort_values("rank", ascending=False, kind="stable")
         return table.drop(columns=["sd", "rank"]).rename_axis(columns="cluster")
+
+    def members(self) -> pd.Series:
+        """List each cluster's groups or entities, or else its rows.
+
+        In a mixture, each goes to its likeliest component.
+
+        Returns
+        -------
+        Series
+            By cluster, a list of labels; of positions, if arrays came in.
+
+        Examples
+        --------
+        >>> import statsmodels_cw as cw
+        >>> data = cw.datasets.load_cigarettes()
+        >>> res = cw.clusterwise_ols("CO ~ TAR", data).fit_partition(data.TAR < 5)
+        >>> res.members()[1]
+        ['Carlton', 'Now', 'SalemUltra']
+        """
+        data, analysis = self._layout.data, self._analysis
+        names = pd.Index(data.positions) if data.index is None else data.index
+        if data.group_names is not None:
+            names = data.group_names
+        units = np.arange(len(data.y)) if data.groups is None else data.groups
+        clusters = pd.RangeIndex(analysis.method.n_clusters, name="cluster")
+        found = [
+            names[np.unique(units[analysis.rows_of(k)])].tolist() for k in clusters
+        ]
+        return pd.Series(found, clusters, name="members")
 
     def equations(self, digits: int = 6) -> Equations:
         """Write each cluster's equation, in the original units.
