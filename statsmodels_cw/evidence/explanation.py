@@ -1,0 +1,84 @@
+"""Rival explanations of the same rows, and the evidence that comparing them gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+LEVEL = 0.05  # of the homogeneity test
+MAX_CLUSTERS = 8
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A fitted model of the response, scored by BIC."""
+
+    verdict: str  # what it would mean if it won: "single", "piecewise" or "latent"
+    n_clusters: int
+    loglik: np.ndarray  # of each independent row or group
+    penalty: float
+    # What it needs besides normal errors of one variance, such as "skew".
+    features: tuple[str, ...] = ()
+
+    @property
+    def bic(self) -> float:
+        """Schwarz's criterion: lower is better."""
+        return float(self.penalty - 2 * self.loglik.sum())
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Whether the rows follow one linear law, one curved law, or several laws."""
+
+    verdict: str
+    n_clusters: int  # of laws: one unless the verdict is "latent"
+    statistic: float
+    null_statistics: np.ndarray
+    pvalue: float  # of one linear law; at most LEVEL unless the verdict is "single"
+    n_rows: int
+    features: tuple[str, ...] = ()  # of the winning explanation
+    # For each number of clusters tried, its figures by name. "score" decides.
+    figures: dict[int, dict[str, float]] = field(default_factory=dict)
+
+
+def best_of(explanations: Sequence[Explanation]) -> Explanation:
+    """Return the explanation with the lowest BIC."""
+    return min(explanations, key=lambda explanation: explanation.bic)
+
+
+def compare(
+    explanations: Sequence[Explanation],
+    n_rows: int,
+    n_draws: int,
+    rng: np.random.Generator,
+) -> Evidence:
+    """Test the best single line against the best of the other explanations.
+
+    Under the line, twice a log-likelihood ratio is near normal with mean -V and
+    variance 4 V, V being the variance of the ratio itself (Le Cam's first lemma).
+    Random signs on the independent terms of the ratio draw from that law.
+    """
+    line = best_of([e for e in explanations if e.verdict == "single"])
+    other = best_of([e for e in explanations if e.verdict != "single"] or [line])
+    statistic = line.bic - other.bic
+    terms = other.loglik - line.loglik
+    terms -= terms.mean()
+    signs = 2 * rng.integers(2, size=(n_draws, len(terms)), dtype=np.int8) - 1
+    null = 2 * (signs @ terms) - terms @ terms
+    pvalue = (1 + np.sum(null >= statistic)) / (1 + n_draws)
+    if statistic <= 0:  # a line that is imperfect may still be the best explanation
+        pvalue = max(pvalue, 0.5)
+    winner = other if pvalue <= LEVEL else line
+    figures: dict[int, dict[str, float]] = {}
+    for explanation in sorted(explanations, key=lambda e: (e.n_clusters, e.bic)):
+        figures.setdefault(explanation.n_clusters, {"score": explanation.bic})
+    return Evidence(
+        winner.verdict,
+        winner.n_clusters,
+        statistic,
+        null,
+        float(pvalue),
+        n_rows,
+        winner.features,
+        figures,
+    )
