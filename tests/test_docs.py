@@ -45,6 +45,8 @@ def assert_alike(printed, shown):
     "page", [p for p in PAGES if "```py" in p.read_text("utf-8")], ids=lambda p: p.name
 )
 def test_a_page(page, capsys):
+    if "from chemotools" in page.read_text("utf-8"):
+        pytest.importorskip("chemotools")  # it needs NumPy 2, so only `dev` has it
     names = {"__name__": "__main__"}
     pattern = BLOCK + f"|{TRANSLATION}" * (page.name == "from-r.md")
     for found in re.finditer(pattern, page.read_text("utf-8"), re.M | re.S):

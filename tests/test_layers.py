@@ -12,6 +12,7 @@ import statsmodels_cw
 PACKAGE = Path(statsmodels_cw.__file__).parent
 LAYERS = [
     "runtime",
+    "families",
     "local",
     "engine",
     "design",
@@ -27,6 +28,7 @@ LAYERS = [
 LAYERS += ["selection", "diagnostics", "datasets", "sklearn", "__init__", "__main__"]
 ARRAYS_ONLY = {
     "runtime",
+    "families",
     "local",
     "engine",
     "assign",

@@ -10,6 +10,7 @@ from .dependence import (
     Dependence,
     Groups,
     RepeatedRows,
+    Split,
     Stretches,
     find_copies,
     renumber,
@@ -71,6 +72,16 @@ class Sample:
             return Stretches.of(self.time)
         copies = find_copies(self.x, self.y)
         return Dependence(self.units) if copies is None else RepeatedRows(copies)
+
+    @property
+    def predicts_new_groups(self) -> bool:
+        """Whether the default folds hold out whole groups, not rows of known ones."""
+        return True
+
+    def splits(self, count: int, rng: np.random.Generator, by_row: bool) -> list[Split]:
+        """Return up to `count` folds; `by_row` holds out rows of known groups."""
+        rows = replace(self, groups=None) if by_row else self
+        return rows.dependence.splits(count, rng)
 
     def draw_rows(self, size: int, rng: np.random.Generator) -> np.ndarray:
         """Return the sorted positions of about `size` random rows of some weight."""

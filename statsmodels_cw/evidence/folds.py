@@ -58,11 +58,15 @@ class KnownPartition:
         return method.fit_partition(train, labels)
 
 
-def make_splits(sample: Sample, count: int, rng: np.random.Generator) -> list[Split]:
+def make_splits(
+    sample: Sample, count: int, rng: np.random.Generator, by_row: bool | None = None
+) -> list[Split]:
     """Return the training and test positions of up to `count` folds."""
-    if sample.dependence.n_blocks < 2:
+    by_row = not sample.predicts_new_groups if by_row is None else by_row
+    splits = sample.splits(count, rng, by_row)
+    if len(splits) < 2:
         raise TooFewRowsError("Cross-validation needs at least two rows or groups.")
-    return sample.dependence.splits(count, rng)
+    return splits
 
 
 @dataclass(frozen=True)

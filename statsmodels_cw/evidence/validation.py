@@ -1,6 +1,6 @@
 """The cross-validation behind a fit's summary and prediction intervals."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -37,8 +37,10 @@ class Validation:
         size = max(MAX_ROWS, 50 * method.n_clusters * sample.x.shape[1])
         return sample.draw_rows(size, Stream.SUBSAMPLE.rng(self.estimate.seed))
 
-    def held_out(self, how: str = "weighted", by_row: bool = False) -> OutOfFold:
+    def held_out(self, how: str = "weighted", by_row: bool | None = None) -> OutOfFold:
         """Cross-validate; `by_row` holds out rows of known groups, not whole groups."""
+        if by_row is None:
+            by_row = not self.estimate.sample.predicts_new_groups
         if (how, by_row) not in self.made:
             self.made[how, by_row] = self._run(self.estimate.method, how, by_row)
         return self.made[how, by_row]
@@ -49,9 +51,9 @@ class Validation:
         method = self.estimate.method
         if method.n_clusters == 1:
             return self.held_out()
-        return self._run(method.with_clusters(1), "weighted", False)
+        return self._run(method.with_clusters(1), "weighted", None)
 
-    def _run(self, method: Method, how: str, by_row: bool) -> OutOfFold:
+    def _run(self, method: Method, how: str, by_row: bool | None) -> OutOfFold:
         estimate, sample, rows = self.estimate, self.estimate.sample, self.rows
         part = sample if len(rows) == len(sample) else sample.take(rows)
         method = method.for_share(len(rows) / sample.n_counted)
@@ -59,9 +61,7 @@ class Validation:
         if method.n_clusters > 1 and not estimate.searched:
             learn = KnownPartition(method, estimate.fit.labels[rows])
         rng = Stream.FOLDS.rng(estimate.seed)
-        splits = make_splits(
-            replace(part, groups=None) if by_row else part, N_FOLDS, rng
-        )
+        splits = make_splits(part, N_FOLDS, rng, by_row)
         return out_of_fold(
             part,
             splits,

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ..engine.partition.search import Effort
 from ..engine.sample import Sample
 from ..evidence.bic import choose_by_bic
 from ..evidence.choice import Choice, Chooser, choose_n_clusters
-from ..evidence.folds import Learner
+from ..evidence.folds import Learner, Searcher
 from ..local import PLS
 from ..results import ClusterwiseResults
 from ..results.analysis import Analysis
@@ -31,28 +31,31 @@ class Fitting(ABC):
     n_clusters: int | str
     _layout: Layout
     _sample: Sample
-    _results_class: ClassVar[type[ClusterwiseResults]] = ClusterwiseResults
+    _results_class: type[ClusterwiseResults] = ClusterwiseResults
 
     @abstractmethod
     def _method(self, n_clusters: int | None = None) -> Method:
         """Return the engine's method; one cluster stands in for ``"auto"``."""
 
-    def _check_assign(self, assign: Any) -> None:
+    def check_assign(self, assign: Any) -> None:
+        """Refuse an assignment rule that this model cannot use."""
         check_rule(assign)
         if assign == "compromise" and not isinstance(self._method().local, PLS):
             raise ValueError("assign='compromise' needs a PLS model. Use 'auto' here.")
 
-    def _check_data(self) -> None:
+    def check_data(self) -> None:
         """Refuse now what resampling would pass over, or blame on one of its folds."""
         method = self._method()
         with one_blas_thread():
             method.check_room(method.problem(self._sample))
 
+    _check_assign, _check_data = check_assign, check_data
+
     def _choose(self, assign: Any, effort: Effort, seed: int) -> Choice:
         method = self._method()
         if isinstance(method, MixtureMethod):
             return choose_by_bic(method, self._sample, effort, Stream.SEARCH.rng(seed))
-        self._check_data()
+        self.check_data()
         rng = Stream.CHOICE.rng(seed)
         with one_blas_thread():
             return choose_n_clusters(self._method(), self._sample, effort, rng, assign)
@@ -62,6 +65,24 @@ class Fitting(ABC):
         if isinstance(self._method(), MixtureMethod):
             return Chooser(self._method(), effort, choose_by_bic)
         return Chooser(self._method(), effort, partial(choose_n_clusters, rule=assign))
+
+    def _estimate(
+        self, effort: Effort, seed: int, start: np.ndarray | None, assign: Any
+    ) -> tuple[Method, Fit, Choice | None]:
+        """Choose the number of clusters if that is left to the data, and search."""
+        choice, count = None, None if start is None else start.max() + 1
+        if start is None and is_auto(self.n_clusters):
+            choice = self._choose(assign, effort, seed)
+            count = choice.chosen.n_clusters
+        method = self._method(count)
+        fit = method.fit(self._sample, effort, Stream.SEARCH.rng(seed), start)
+        return method, fit, choice
+
+    def learner(self, assign: Any, effort: Effort) -> Learner:
+        """Return what fits a training fold, every automatic choice included."""
+        if is_auto(self.n_clusters):
+            return self._chooser(assign, effort)
+        return Searcher(self._method(), effort)
 
     def _results(self, method: Method, fit: Fit, **options: Any) -> ClusterwiseResults:
         """Return the results of a fit; `options` are the other fields of `Analysis`."""
@@ -116,20 +137,15 @@ class Fitting(ABC):
         """
         seed = whole_number(seed, "seed", 0)
         effort = check_effort(Effort(n_jobs=n_jobs, disp=disp), n_starts, refine)
-        self._check_assign(assign)
+        self.check_assign(assign)
         request = read_covariance(cov_type, cov_kwds, self._layout.data)
-        start, choice, count = None, None, None
+        start = None
         if start_labels is not None:
             start, _ = partition(
                 start_labels, self._layout.data, "start_labels", self.n_clusters
             )
-            count = start.max() + 1
             effort = replace(effort, n_starts=n_starts or 1)
-        elif is_auto(self.n_clusters):
-            choice = self._choose(assign, effort, seed)
-            count = choice.chosen.n_clusters
-        method = self._method(count)
-        fit = method.fit(self._sample, effort, Stream.SEARCH.rng(seed), start)
+        method, fit, choice = self._estimate(effort, seed, start, assign)
         return self._results(
             method,
             fit,
@@ -172,7 +188,7 @@ class Fitting(ABC):
             The clusters' regressions.
         """
         seed = whole_number(seed, "seed", 0)
-        self._check_assign(assign)
+        self.check_assign(assign)
         request = read_covariance(cov_type, cov_kwds, self._layout.data)
         codes, names = partition(labels, self._layout.data, "labels", self.n_clusters)
         method = self._method(codes.max() + 1)
