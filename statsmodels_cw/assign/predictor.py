@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.method import Fit
-from ..engine.mixture.method import MixtureFit
+from ..engine.fit import Fit
 from ..engine.sample import Sample
 from ..engine.scaling import reciprocal
 from ..runtime.memory import chunks
@@ -56,8 +55,7 @@ class Predictor:
             if run.stop:  # classifiers refuse no rows
                 found[run] = self.rule(rows.x[run])
         if self.rule.name == _LOGIT:
-            assert isinstance(self.fit, MixtureFit) and rows.concomitant is not None
-            found = self.fit.prior(rows.concomitant)
+            found = self.fit.membership_model(rows)
         if self.shares_of_group is not None and rows.groups is not None:
             # The table's last row, of zeros, serves every code outside it.
             last = len(self.shares_of_group) - 1
@@ -67,24 +65,26 @@ class Predictor:
 
     def predict(self, rows: Sample, method: str) -> np.ndarray:
         """Return the predictions, (m, q)."""
-        return combine(self.probabilities(rows), self.fit.predictions(rows.x), method)
+        return combine(self.probabilities(rows), self.fit.means(rows), method)
+
+    def log_density(self, rows: Sample) -> np.ndarray:
+        """Return the log predictive density of each row's response."""
+        return self.fit.log_density(rows, self.probabilities(rows))
 
     def forecast(self, rows: Sample, method: str) -> Forecast:
         """Return the predictions, with how uncertain each looks."""
-        found, values = self.probabilities(rows), self.fit.predictions(rows.x)
+        found, values = self.probabilities(rows), self.fit.means(rows)
         mean = combine(found, values, method)
         between = np.einsum("mk,mkq->mq", found, (values - mean[:, None]) ** 2)
         clusters, scaling = self.fit.clusters, self.fit.scaling
-        variances = np.stack([cluster.variance for cluster in clusters])
-        sizes = np.array([cluster.df_resid for cluster in clusters]).clip(1)
-        # A small cluster's own variance is too flattering to trust in full.
-        pooled = sizes @ variances / sizes.sum() + (1e-12 * scaling.y_sd) ** 2
-        variances = (sizes[:, None] * variances + 10 * pooled) / (sizes[:, None] + 10)
+        variances = np.sum(found[..., None] * self.fit.variances(rows), axis=1)
+        variances += scaling.mean_weight * (1e-12 * scaling.y_sd) ** 2
         # Far from the data the planes themselves are less sure.
         standardised = (rows.x - scaling.x_mean) * reciprocal(scaling.x_sd)
         remoteness = np.sum(standardised**2, axis=1) / max(rows.x.shape[1], 1)
-        per_row = sum(cluster.df_model for cluster in clusters) / sizes.sum()
-        within = found @ variances * (1 + per_row * remoteness[:, None])
+        df_resid = sum(max(cluster.df_resid, 1) for cluster in clusters)
+        per_row = sum(cluster.df_model for cluster in clusters) / df_resid
+        within = variances * (1 + per_row * remoteness[:, None])
         return Forecast(mean, between, within)
 
 
@@ -99,20 +99,15 @@ def make_predictor(
     sample: Sample, fit: Fit, rule: Any, rng: np.random.Generator
 ) -> Predictor:
     """Learn to assign new rows to the fit's clusters."""
-    count, bare = len(fit.clusters), replace(fit, labels=fit.labels[:0].copy())
-    shares_of_group = None
+    count, shares_of_group = len(fit.clusters), None
     if sample.groups is not None:
         rows = np.flatnonzero(sample.w)
         shares_of_group = np.zeros((sample.groups.max() + 2, count))
-        if isinstance(fit, MixtureFit):
-            shares_of_group[sample.groups[rows]] = fit.posterior[rows]
-        else:
-            shares_of_group[sample.groups[rows], fit.labels[rows]] = 1
-    if not isinstance(bare, MixtureFit):
-        return Predictor(bare, fit_rule(rule, sample, fit, rng), shares_of_group)
-    if rule == "auto" and len(bare.logits) > 1 and count > 1:
-        fitted_rule = Rule(_LOGIT, None, None, bare.proportions)
-    else:  # where components overlap, counts of labels misjudge their shares
-        fitted_rule = replace(fit_rule(rule, sample, fit, rng), priors=bare.proportions)
-    bare = replace(bare, posterior=bare.posterior[:0].copy())
-    return Predictor(bare, fitted_rule, shares_of_group)
+        shares_of_group[sample.groups[rows]] = fit.memberships[rows]
+    if rule == "auto" and fit.has_membership_model and count > 1:
+        fitted_rule = Rule(_LOGIT, None, None, np.full(count, 1 / count))
+    else:
+        fitted_rule = fit_rule(rule, sample, fit, rng)
+    if fit.priors is not None:  # where clusters overlap, labels misjudge their shares
+        fitted_rule = replace(fitted_rule, priors=fit.priors)
+    return Predictor(fit.without_rows(), fitted_rule, shares_of_group)

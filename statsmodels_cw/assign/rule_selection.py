@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import nnls
 
-from ..engine.method import Fit
+from ..engine.fit import Fit
 from ..engine.sample import Sample
 from .discriminant import Linear, Quadratic
 from .neighbours import Neighbours
@@ -88,7 +88,7 @@ def _misses(sample: Sample, labels: np.ndarray, fit: Fit) -> np.ndarray:
     """Return (n, K, q + K): a row's errors in response and label, if sent to each."""
     choices = np.eye(len(fit.clusters))
     root = np.sqrt(sample.w / sample.w.mean())[:, None, None]
-    on_y = (sample.y[:, None] - fit.predictions(sample.x)) * fit.scaling.y_factor * root
+    on_y = (sample.y[:, None] - fit.means(sample)) * fit.scaling.y_factor * root
     on_label = (choices[labels, None] - choices) * root
     y_loss = np.sum((_best_shares(on_y) @ on_y) ** 2)
     label_loss = np.sum((choices[labels].mean(axis=0) @ on_label) ** 2)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.exact import fit_cluster
-from ..engine.method import Fit
+from ..engine.fit import Fit
 from ..engine.sample import Sample
 from ..local import PLS
 from .discriminant import Linear, Quadratic
@@ -127,10 +127,10 @@ def _without_strays(
     likeliest = found.argmax(axis=1)
     wrong = np.flatnonzero(likeliest != labels)
     far = wrong[found[wrong, labels[wrong]] < _STRAY_PROBABILITY]
-    values = fit.predictions(sample.x[far])[np.arange(len(far)), likeliest[far]]
-    variances = np.stack([cluster.variance for cluster in fit.clusters])[likeliest[far]]
-    squares = (sample.y[far] - values) ** 2 * sample.w[far, None]
-    strays = far[np.all(squares < 16 * variances, axis=1)]
+    rows = sample.take(far)
+    squares = (rows.y[:, None] - fit.means(rows)) ** 2 * rows.w[:, None, None]
+    fitting = np.all(squares < 16 * fit.variances(rows), axis=2)
+    strays = far[fitting[np.arange(len(far)), likeliest[far]]]
     if 2 * len(strays) < len(wrong):
         return labels
     relabelled = labels.copy()

@@ -1,13 +1,16 @@
 """The criterion of a partition, and each row's distance from each cluster."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..local import ComponentModel, CrossProducts
+from .m_step import m_step
+from .partitioning import Members
+from .sample import Sample
+from .scaling import reciprocal
 from .working_matrix import WorkingMatrix
-
-Members = slice | np.ndarray  # some partitions of a batch
 
 
 @dataclass(frozen=True)
@@ -32,23 +35,19 @@ class SquaredResiduals:
     # The distance is the residual squared, so its size alone orders the clusters.
     residual_only = True
 
-    def __init__(self, space: WorkingMatrix, weights: np.ndarray) -> None:
-        self.space = space
+    def __init__(self, matrix: WorkingMatrix, weights: np.ndarray) -> None:
+        self.matrix = matrix
 
     def fit(self, products: CrossProducts, tuning: np.ndarray) -> Planes:
         """Fit every cluster of a batch; `tuning` is (B, K)."""
-        local, q = self.space.local, self.space.n_responses
-        flat = tuning.ravel()
-        coef = local.solve(products, flat)
-        forms = np.empty((len(flat), q, self.space.z.shape[1]))
-        forms[..., 0] = products.y_mean - np.einsum("np,npq->nq", products.x_mean, coef)
-        forms[..., 1:-q] = coef.swapaxes(1, 2)
-        forms[..., -q:] = -np.eye(q)
-        ssr = np.maximum(local.ssr(products, coef, flat), 0).reshape(tuning.shape)
-        return Planes(products, flat, forms.reshape(*tuning.shape, q, -1), ssr)
+        matrix, q = self.matrix, self.matrix.n_responses
+        coef, ssr = m_step(matrix.local, products, tuning, matrix.shared)
+        forms = np.empty((*tuning.shape, q, matrix.z.shape[1]))
+        forms[..., :-q], forms[..., -q:] = coef.swapaxes(2, 3), -np.eye(q)
+        return Planes(products, tuning.ravel(), forms, ssr)
 
     def _apply(self, forms: np.ndarray, rows: slice) -> np.ndarray:
-        z = self.space.z[rows]
+        z = self.matrix.z[rows]
         flat = forms.reshape(-1, z.shape[1]).astype(z.dtype)
         return (flat @ z.T).reshape(*forms.shape[:-1], len(z))
 
@@ -60,7 +59,7 @@ class SquaredResiduals:
         if y is None:
             return self._apply(forms, rows)
         forms = forms.copy()
-        forms[..., -self.space.n_responses :] = 0
+        forms[..., -self.matrix.n_responses :] = 0
         fitted = self._apply(forms, rows)
         fitted -= y.swapaxes(1, 2)[:, None]
         return fitted
@@ -75,7 +74,10 @@ class SquaredResiduals:
 
     def in_user_units(self, criterion: np.ndarray) -> np.ndarray:
         """Return criteria as the user reads them."""
-        return criterion * self.space.y_unit**2
+        return criterion * self.matrix.y_unit**2 * self.matrix.scaling.mean_weight
+
+
+MakeObjective = Callable[[WorkingMatrix, np.ndarray], SquaredResiduals]
 
 
 def _linear_form(constant: np.ndarray, on_x: np.ndarray, q: int) -> np.ndarray:
@@ -89,11 +91,11 @@ class Cohesive(SquaredResiduals):
     residual_only = False
 
     def __init__(
-        self, space: WorkingMatrix, weights: np.ndarray, metric: np.ndarray
+        self, matrix: WorkingMatrix, weights: np.ndarray, metric: np.ndarray
     ) -> None:
-        super().__init__(space, weights)
+        super().__init__(matrix, weights)
         self._metric = metric
-        x = space.z[:, 1 : -space.n_responses]
+        x = matrix.z[:, 1 : -matrix.n_responses]
         self._norms = np.einsum("ij,ij->i", x @ self._metric.astype(x.dtype), x)
         self._total = weights @ self._norms
 
@@ -105,7 +107,7 @@ class Cohesive(SquaredResiduals):
         between = (products.weight * length).reshape(tuning.shape)
         # The total is the same for every partition of the same weighted rows.
         criteria = planes.criteria - between + self._total / tuning.shape[1]
-        form = _linear_form(length, -2 * pull, self.space.n_responses)
+        form = _linear_form(length, -2 * pull, self.matrix.n_responses)
         extra = (form.reshape(*tuning.shape, -1),)
         return Planes(products, planes.tuning, planes.residual_forms, criteria, extra)
 
@@ -119,6 +121,21 @@ class Cohesive(SquaredResiduals):
         return distances
 
 
+def standardised_metric(sample: Sample, matrix: WorkingMatrix) -> np.ndarray:
+    """Return the metric on z of the mean squared standardised predictor."""
+    scaling = matrix.scaling
+    rows = slice(None, None, -(-len(sample) // max(20_000, 2 * matrix.z.shape[1])))
+    if scaling.basis is None and len(matrix.rotation) <= len(sample):
+        # From z back to the scaled columns, and from there to standardised ones.
+        unit = reciprocal(scaling.x_sd * scaling.factor)
+        root = np.linalg.pinv(matrix.rotation) * unit
+    else:
+        standardised = (sample.x[rows] - matrix.x_origin) * reciprocal(scaling.x_sd)
+        z = matrix.z[rows, : -matrix.n_responses].astype(float)
+        root = np.linalg.lstsq(z, standardised, rcond=1e-6)[0][1:]
+    return root @ root.T / max(1, np.count_nonzero(scaling.x_sd))
+
+
 class Typological(SquaredResiduals):
     """Residuals in X and in y, each over its mean square in the cluster.
 
@@ -129,16 +146,16 @@ class Typological(SquaredResiduals):
     residual_only = False
     FLOOR = 1e-6  # of the total variance; a smaller spread counts as this
 
-    def __init__(self, space: WorkingMatrix, weights: np.ndarray) -> None:
-        super().__init__(space, weights)
-        x = space.z[:, 1 : -space.n_responses]
+    def __init__(self, matrix: WorkingMatrix, weights: np.ndarray) -> None:
+        super().__init__(matrix, weights)
+        x = matrix.z[:, 1 : -matrix.n_responses]
         self._norms = np.einsum("ij,ij->i", x, x)
-        self._x_floor = self.FLOOR * space.scaling.variance
+        self._x_floor = self.FLOOR * matrix.scaling.variance
 
     def fit(self, products: CrossProducts, tuning: np.ndarray) -> Planes:
         """Fit every cluster, and measure its spreads."""
         planes = super().fit(products, tuning)
-        local, q = self.space.local, self.space.n_responses
+        local, q = self.matrix.local, self.matrix.n_responses
         assert isinstance(local, ComponentModel)
         rotations, loadings, *_ = local.kept(products, planes.tuning)
         loadings = loadings * rotations.any(axis=2, keepdims=True)
@@ -173,5 +190,5 @@ class Typological(SquaredResiduals):
         return distances
 
     def in_user_units(self, criterion: np.ndarray) -> np.ndarray:
-        """Return criteria unchanged: they have no units."""
-        return criterion
+        """Return criteria in the units of the weights: they have no others."""
+        return criterion * self.matrix.scaling.mean_weight

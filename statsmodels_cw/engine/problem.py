@@ -1,6 +1,5 @@
 """One clustering problem, and the steps that act on a batch of its partitions."""
 
-from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,40 +7,14 @@ from typing import Self
 import numpy as np
 
 from ..runtime.memory import chunks
-from .dependence import Dependence, renumber
-from .objective import Members, Planes, SquaredResiduals
+from .dependence import renumber
+from .objective import MakeObjective, Planes
+from .partitioning import ALL, PLAIN, Change, Members, Partitioning, Variants, smallest
+from .sample import Sample
 from .sufficient_statistics import make_statistics
 from .working_matrix import WorkingMatrix
 
-ALL = slice(None)
-
-
-@dataclass(frozen=True)
-class Variants:
-    """How the members of a batch depart from the problem's own data."""
-
-    counts: np.ndarray | None = None  # (V, units) times each unit is drawn
-    y: np.ndarray | None = None  # (V, n, q) other responses
-    of_member: np.ndarray | None = None  # (B,) each member's variant
-
-    def members(self, chosen: Members) -> Self:
-        """Return the variants of some members."""
-        if self.of_member is None:
-            return self
-        return replace(self, of_member=self.of_member[chosen])
-
-    def responses(self, members: Members = ALL, rows: slice = ALL) -> np.ndarray | None:
-        """Return the members' own responses, if they have any."""
-        if self.y is None or self.of_member is None:
-            return None
-        return self.y[self.of_member[members], rows]
-
-    def member_counts(self) -> np.ndarray | None:
-        """Return the members' own counts, if they have any."""
-        return None if self.counts is None else self.counts[self.of_member]
-
-
-PLAIN = Variants()
+_RACE_ROWS = 5_000
 
 
 @dataclass(frozen=True)
@@ -58,24 +31,32 @@ class Tuning:
         return np.tile(self.values, (len(sizes), 1))
 
 
-class Problem:
-    """Rows to split. Labels are (B, units): a unit is a group, or else a row."""
+class Problem(Partitioning):
+    """Rows to split among regressions. A unit is a group, or else a row."""
 
     def __init__(
         self,
-        space: WorkingMatrix,
-        weights: np.ndarray,
-        groups: np.ndarray | None,
-        make_objective: Callable[[WorkingMatrix, np.ndarray], SquaredResiduals],
+        matrix: WorkingMatrix,
+        sample: Sample,
+        make_objective: MakeObjective,
         tuning: Tuning,
         min_size: int,
+        *old,
     ) -> None:
-        self.space, self.tuning, self.min_size = space, tuning, min_size
-        self.n_rows, self.weights = len(weights), weights
+        if old:  # TRANSITION
+            sample = Sample(
+                matrix.z, matrix.z, sample * matrix.scaling.mean_weight, make_objective
+            )
+            make_objective, tuning, min_size = tuning, min_size, old[0]
+        self.space = matrix  # TRANSITION
+        self.matrix, self.sample = matrix, sample
+        self.tuning, self.min_size = tuning, min_size
+        self.n_rows, groups = len(sample), sample.groups
+        self.weights = weights = sample.w / matrix.scaling.mean_weight
         self.weighted = bool(np.any(weights != 1))
         self._make_objective = make_objective
-        self.objective = make_objective(space, weights)
-        self.statistics = make_statistics(space, weights)
+        self.objective = make_objective(matrix, weights)
+        self.statistics = make_statistics(matrix, weights)
         self.unit_of_row = None if groups is None else renumber(groups)
         self.unit_sizes = (self.weights > 0).astype(np.int32)
         if self.unit_of_row is not None:
@@ -91,27 +72,27 @@ class Problem:
         other.tuning = tuning
         return other
 
-    def draw_rows(self, size: int, rng: np.random.Generator) -> np.ndarray:
-        """Return the positions of about `size` rows, in whole units."""
-        units = Dependence(self.per_row(np.arange(self.n_units)))
-        return units.subsample(self.weights, size, rng)
+    def draw_rows(
+        self, size: int, rng: np.random.Generator
+    ) -> np.ndarray:  # TRANSITION
+        return self.sample.draw_rows(size, rng)
+
+    def take(self, rows: np.ndarray, weights: np.ndarray | float | None = None) -> Self:
+        """Return the problem on some rows, with their weights multiplied."""
+        sample, share = self.sample.take(rows), len(rows) / self.n_rows
+        if weights is not None:
+            sample = replace(sample, weights=sample.w * weights)
+        fewest = min(self.min_size, self.matrix.min_rows(self.tuning.values.max()))
+        matrix = replace(self.matrix, z=self.matrix.z[rows])
+        min_size = max(int(self.min_size * share), fewest)
+        return type(self)(matrix, sample, self._make_objective, self.tuning, min_size)
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Self, np.ndarray]:
         """Return a problem on about `size` rows, weighing as all do, and the rows."""
-        rows = self.draw_rows(size, rng)
+        rows = self.sample.draw_rows(size, rng)
         if len(rows) == self.n_rows:
             return self, rows
-        share = len(rows) / self.unit_sizes.sum()
-        floor = self.space.local.min_rows(self.space.rank, self.tuning.values.max())
-        part = type(self)(
-            replace(self.space, z=self.space.z[rows]),
-            self.weights[rows] / share,
-            None if self.unit_of_row is None else self.unit_of_row[rows],
-            self._make_objective,
-            self.tuning,
-            max(int(self.min_size * share), min(self.min_size, floor)),
-        )
-        return part, rows
+        return self.take(rows, self.unit_sizes.sum() / len(rows)), rows
 
     @property
     def n_clusters(self) -> int:
@@ -119,14 +100,18 @@ class Problem:
         return len(self.tuning.values)
 
     @property
-    def label_type(self) -> np.dtype:
-        """The smallest integer type that holds a label."""
-        return np.min_scalar_type(self.n_clusters)
+    def slot_size(self) -> int:
+        """How many numbers one cluster's sums are."""
+        return self.statistics.slot_size
 
     @property
-    def member_size(self) -> int:
-        """About how many numbers one partition of a batch keeps in play."""
-        return self.n_clusters * (self.n_rows + self.statistics.slot_size)
+    def race_size(self) -> int:
+        """The rows that the starts need."""
+        return max(_RACE_ROWS, 20 * self.n_clusters * self.matrix.z.shape[1])
+
+    def in_user_units(self, criterion: np.ndarray) -> np.ndarray:
+        """Return criteria as the user reads them."""
+        return self.objective.in_user_units(criterion)
 
     def per_row(self, values: np.ndarray) -> np.ndarray:
         """Repeat values by unit (last axis) for each row."""
@@ -155,24 +140,6 @@ class Problem:
             row_labels = row_labels[..., self._by_unit[self._unit_starts]]
         return row_labels.astype(self.label_type)
 
-    def counted_sizes(self, variants: Variants) -> np.ndarray:
-        """Return how many distinct rows each unit brings, (units,) or (B, units)."""
-        counts = variants.member_counts()
-        return self.unit_sizes if counts is None else self.unit_sizes * (counts > 0)
-
-    def indicators(self, labels: np.ndarray) -> np.ndarray:
-        """Return labels (B, units) as booleans (B, K, units)."""
-        clusters = np.arange(self.n_clusters, dtype=labels.dtype)
-        return labels[:, None] == clusters[:, None]
-
-    def sizes(self, labels: np.ndarray, variants: Variants = PLAIN) -> np.ndarray:
-        """Return the number of distinct rows in each cluster, (B, K)."""
-        inside = self.indicators(labels)
-        if self.unit_of_row is None and not self.weighted and variants.counts is None:
-            return np.add.reduce(inside, axis=2, dtype=np.int32)
-        counted = self.counted_sizes(variants)[..., None, :]
-        return np.einsum("...u,...u->...", inside, counted)
-
     def sums(self, shares: np.ndarray, variants: Variants = PLAIN) -> np.ndarray:
         """Return the sums of memberships (B, K, units), hard or soft."""
         parts = []
@@ -186,14 +153,36 @@ class Problem:
             parts.append(self.statistics.of_weights(weights, some.responses()))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
+    def changes(self, old: np.ndarray, new: np.ndarray, variants: Variants) -> Change:
+        """Return the change in the sums, from the rows that move alone."""
+        count, n_clusters = len(old), self.n_clusters
+        old, new = self.per_row(old), self.per_row(new)
+        places = np.flatnonzero(old != new)
+        members = places // self.n_rows
+        rows = places - members * self.n_rows
+        slots = np.empty((len(rows), 2), np.intp)
+        slots[:, 0], slots[:, 1] = new.take(places), old.take(places)
+        slots += (members * n_clusters)[:, None]
+        weights, y = self.weights.take(rows), None
+        if variants.of_member is not None:
+            variant = variants.of_member[members]
+            if variants.counts is not None:
+                units = rows if self.unit_of_row is None else self.unit_of_row[rows]
+                weights = weights * variants.counts[variant, units]
+            if variants.y is not None:
+                y = variants.y[variant, rows]
+        signed = np.empty(slots.shape)
+        signed[:, 0], signed[:, 1] = weights, -weights
+        n_slots = count * n_clusters
+        change = self.statistics.of_rows(slots, rows, signed, n_slots, y)
+        resized = np.bincount(slots.ravel(), np.sign(signed).ravel(), n_slots)
+        busy = np.zeros(count, bool)
+        busy[members] = True
+        return Change(change, resized.astype(int).reshape(count, n_clusters), busy)
+
     def fit(self, sums: np.ndarray, sizes: np.ndarray) -> Planes:
         """Fit every cluster of a batch from its sums."""
         return self.objective.fit(self.statistics.products(sums), self.tuning.of(sizes))
-
-    def fit_labels(self, labels: np.ndarray, variants: Variants = PLAIN) -> Planes:
-        """Fit every cluster of a batch from its labels."""
-        sums = self.sums(self.indicators(labels), variants)
-        return self.fit(sums, self.sizes(labels, variants))
 
     def distances(
         self, planes: Planes, variants: Variants = PLAIN, members: Members = ALL
@@ -218,19 +207,3 @@ class Problem:
                 values = values.reshape(len(values), n_clusters, -1)
                 labels[members, rows] = smallest(values)
         return labels
-
-
-def smallest(values: np.ndarray) -> np.ndarray:
-    """Return where along axis 1 the absolute value is least; overwrites `values`.
-
-    Positive floats sort as their bits do. With the position written into the last
-    bits, a plain minimum does the job several times faster than ``argmin``.
-    """
-    count = values.shape[1]
-    bits = values.view(f"i{values.itemsize}")
-    position_bits = (1 << (count - 1).bit_length()) - 1
-    bits &= (1 << 8 * values.itemsize - 1) - 1 - position_bits
-    bits |= np.arange(count, dtype=bits.dtype)[:, None]
-    least = np.minimum.reduce(bits, axis=1)
-    least &= position_bits
-    return least

@@ -53,9 +53,9 @@ class Scaling:
         return self.spread_out(coef) * self.factor[:, None] / self.y_factor
 
     @property
-    def row_inertia(self) -> float:
-        """What one row adds to the trace of X'X, on average."""
-        return self.variance * self.mean_weight or 1.0
+    def n_columns(self) -> int:
+        """The number of the model's columns."""
+        return len(self.factor) if self.basis is None else self.basis.shape[1]
 
     @property
     def y_variance(self) -> float:

@@ -21,10 +21,10 @@ class SufficientStatistics(ABC):
     Where a batch has responses of its own, they stand in for the columns of z.
     """
 
-    def __init__(self, space: WorkingMatrix, weights: np.ndarray) -> None:
-        self.z, self.q = space.z, space.n_responses
-        self.intercept = space.intercept
-        x = space.z[:, 1 : -self.q]
+    def __init__(self, matrix: WorkingMatrix, weights: np.ndarray) -> None:
+        self.z, self.q = matrix.z, matrix.n_responses
+        self.intercept = matrix.intercept
+        x = matrix.z[:, 1 : -self.q]
         self.noise = _NOISE * np.einsum("i,ij,ij->j", weights, x, x) + 1e-300
         self._empty = _NOISE * weights.sum()  # an emptied slot keeps some rounding
 
@@ -111,9 +111,9 @@ class DirectStatistics(SufficientStatistics):
 class TabulatedStatistics(SufficientStatistics):
     """Each row's products stand in a table, so one product serves the whole batch."""
 
-    def __init__(self, space: WorkingMatrix, weights: np.ndarray) -> None:
-        super().__init__(space, weights)
-        self._z = z = space.z.astype(float)
+    def __init__(self, matrix: WorkingMatrix, weights: np.ndarray) -> None:
+        super().__init__(matrix, weights)
+        self._z = z = matrix.z.astype(float)
         width = z.shape[1]
         self._pairs = first, second = np.nonzero(np.tri(width))
         self._table = z.take(first, axis=1) * z.take(second, axis=1)
@@ -219,11 +219,11 @@ class RowStatistics(SufficientStatistics):
         )
 
 
-def make_statistics(space: WorkingMatrix, weights: np.ndarray) -> SufficientStatistics:
+def make_statistics(matrix: WorkingMatrix, weights: np.ndarray) -> SufficientStatistics:
     """Return the cheapest way to keep the sums for a matrix of this shape."""
-    n, width = space.z.shape
-    if space.local.matrix_free and width > _MATRIX_FREE_WIDTH and n < 20 * width:
-        return RowStatistics(space, weights)
+    n, width = matrix.z.shape
+    if matrix.local.matrix_free and width > _MATRIX_FREE_WIDTH and n < 20 * width:
+        return RowStatistics(matrix, weights)
     if width <= _TABLE_WIDTH and n * width**2 <= 2 * _TABLE_SIZE:
-        return TabulatedStatistics(space, weights)
-    return DirectStatistics(space, weights)
+        return TabulatedStatistics(matrix, weights)
+    return DirectStatistics(matrix, weights)

@@ -10,9 +10,9 @@ _FOLDS = 10
 
 
 def tuning_candidates(problem: Problem) -> np.ndarray:
-    """Return the tuning worth trying, simplest first."""
-    space = problem.space
-    return space.local.candidates(space.rank, space.scaling.row_inertia)
+    """Return the tuning values worth trying, simplest first."""
+    matrix = problem.matrix
+    return matrix.local.candidates(matrix.rank, matrix.scaling.variance)
 
 
 def held_out_errors(
@@ -20,9 +20,9 @@ def held_out_errors(
 ) -> np.ndarray:
     """Return the squared errors (N, L) on `test` of a path fitted to `train`."""
     errors = test.yy[:, None] - 2 * np.einsum("nlpq,npq->nl", path, test.xy)
-    for tuning_value, response in np.ndindex(path.shape[1], path.shape[3]):
-        coef = path[:, tuning_value, :, response]
-        errors[:, tuning_value] += np.einsum("np,np->n", coef, test.times(coef))
+    for candidate, response in np.ndindex(path.shape[1], path.shape[3]):
+        coef = path[:, candidate, :, response]
+        errors[:, candidate] += np.einsum("np,np->n", coef, test.times(coef))
     shift = np.einsum("np,nlpq->nlq", test.x_mean - train.x_mean, path)
     bias = shift - (test.y_mean - train.y_mean)[:, None]
     return errors + test.weight[:, None] * np.sum(bias**2, axis=2)
@@ -36,21 +36,21 @@ def simplest_good(
     Close is one row's error. With few rows for the predictors it is half a standard
     error: there, components that only interpolate noise cost next to nothing.
     """
-    space = problem.space
-    needed = [space.local.min_rows(space.rank, c) for c in tuning_candidates(problem)]
+    matrix = problem.matrix
+    needed = [matrix.min_rows(c) for c in tuning_candidates(problem)]
     errors = np.where(sizes[:, None] < np.r_[0, needed[1:]], np.inf, errors)
     least = errors.min(axis=1)
-    slack = np.where(sizes < FEW_ROWS * space.rank, (2 * sizes) ** -0.5, 1 / sizes)
+    slack = np.where(sizes < FEW_ROWS * matrix.rank, (2 * sizes) ** -0.5, 1 / sizes)
     return np.argmax(errors <= (least + np.abs(least) * slack)[:, None], axis=1)
 
 
 def choose_tuning(problem: Problem, labels: np.ndarray) -> np.ndarray:
     """Return each cluster's tuning value, by cross-validation among its rows."""
-    n_clusters, z, q = problem.n_clusters, problem.space.z, problem.space.n_responses
+    n_clusters, z, q = problem.n_clusters, problem.matrix.z, problem.matrix.n_responses
     # Dealt out in order of the response, so that the rows' order does not matter.
-    folds = np.empty(problem.n_rows, np.intp)
-    keys = (np.einsum("ij,ij->i", z, z), z[:, -q], labels, problem.weights == 0)
-    folds[np.lexsort(keys)] = np.arange(problem.n_rows) % _FOLDS
+    order = np.lexsort((np.einsum("ij,ij->i", z, z), z[:, -q], labels))
+    dependence = problem.sample.dependence
+    folds = dependence.folds(_FOLDS, order)
     held_out = problem.statistics.of_rows(
         (folds * n_clusters + labels)[:, None],
         np.arange(problem.n_rows),
@@ -64,7 +64,7 @@ def choose_tuning(problem: Problem, labels: np.ndarray) -> np.ndarray:
         problem.statistics.products(held_out),
     )
     candidates = tuning_candidates(problem)
-    errors = held_out_errors(problem.space.local.path(train, candidates), train, test)
+    errors = held_out_errors(problem.matrix.local.path(train, candidates), train, test)
     errors = errors.reshape(_FOLDS, n_clusters, -1).sum(axis=0)
-    sizes = np.bincount(labels, problem.weights > 0, n_clusters)
+    sizes = np.bincount(labels, minlength=n_clusters)
     return candidates[simplest_good(problem, errors, sizes)]

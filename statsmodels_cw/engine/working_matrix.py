@@ -6,7 +6,7 @@ import numpy as np
 
 from ..local import LocalModel
 from ..runtime.memory import chunks
-from .exact import rank_of, triangular_factor
+from .exact import factor_of_rows, rank_of, row_space
 from .sample import Sample
 from .scaling import Geometry, Scaling, reciprocal
 
@@ -18,9 +18,9 @@ _PROBE_ROWS = 512
 class WorkingMatrix:
     """The rows as z = (1, x, y), near zero and near unit size.
 
-    Columns stand in an order, and have signs, that depend on their values alone.
-    With rounding to single precision, this makes the search the same whatever the
-    user's units, offsets and column order.
+    For a rotation-invariant model, the columns' order and signs depend on their
+    values alone. With rounding to single precision, this makes the search the same
+    whatever the user's units, offsets and column order.
     """
 
     z: np.ndarray  # (n, 1 + r + q)
@@ -34,6 +34,16 @@ class WorkingMatrix:
     x_origin: np.ndarray
     y_origin: np.ndarray
     y_unit: float
+    shared: np.ndarray | None = None  # (1 + r,) coefficients common to all clusters
+
+    @property
+    def n_shared(self) -> int:
+        """The number of shared slopes."""
+        return 0 if self.shared is None else int(self.shared[1:].sum())
+
+    def min_rows(self, tuning_value: float) -> int:
+        """Return the fewest rows that a cluster's own coefficients need."""
+        return self.local.min_rows(max(self.rank - self.n_shared, 0), tuning_value)
 
     def equations(self, intercept: np.ndarray, coef: np.ndarray) -> np.ndarray:
         """Return fits on z, (..., q) and (..., r, q), as (..., 1 + p, q) user units."""
@@ -49,10 +59,18 @@ class WorkingMatrix:
 
 
 def make_working_matrix(
-    sample: Sample, local: LocalModel, geometry: Geometry, scaling: Scaling
+    sample: Sample,
+    local: LocalModel,
+    geometry: Geometry,
+    scaling: Scaling,
+    shared: tuple[int, ...] = (),
+    double: bool = False,
 ) -> WorkingMatrix:
     """Centre, scale and, if it is wide or ill-conditioned, rotate the sample."""
     n, q = sample.y.shape
+    m = scaling.n_columns
+    common = np.isin(np.arange(1 + m), shared)
+    common[0] &= geometry.intercept
     probe = sample.take(slice(None, None, -(-n // _PROBE_ROWS)))
     both = np.hstack([probe.x, probe.y])
     # Medians, so that one wild value does not cost the others their digits.
@@ -60,37 +78,32 @@ def make_working_matrix(
     typical = _median(np.abs(both - origin))
     wild = (np.r_[scaling.x_sd, scaling.y_sd] > 1e3 * typical) & (typical > 0)
     x_origin, y_origin = origin[:-q], origin[-q:]
+    if common[0]:  # the clusters' planes meet where their own predictors are zero
+        x_origin = x_origin * common[1:]
     y_unit = np.sqrt(scaling.y_variance) or 1.0
-    y = (sample.y - y_origin) * (scaling.y_factor / y_unit)
 
-    probe_columns = scaling.columns(probe.x - x_origin)
-    m = probe_columns.shape[1]
-    wide = m > n and local.rotation_invariant
-    nearly_exact = False
     rotation: np.ndarray | None
-    if wide:
-        rotation = _row_space(scaling.columns(sample.x - scaling.x_mean))
-        rank = rotation.shape[1]
+    if m > n and local.rotation_invariant and not shared:
+        rotation = _wide_axes(scaling.columns(sample.x - scaling.x_mean))
+        rank, delicate = rotation.shape[1], False
     else:
-        rotation, rank, nearly_exact = _conditioning(sample, scaling, local)
+        rotation, rank, delicate = _conditioning(sample, scaling, local, common)
     rotated = rotation is not None or scaling.basis is not None
     if rotation is None:
-        rotation = np.eye(m)[:, scaling.columns(scaling.factor) != 0]
-    keys = np.sin(np.arange(len(probe)) ** 2 + 1.0) @ probe_columns @ rotation
-    order = np.argsort(np.abs(keys).astype(np.float32), kind="stable")
-    rotation = (rotation * np.where(keys < 0, -1.0, 1.0))[:, order]
-    if not rotated:
-        local = local.on_columns(np.nonzero(rotation.T)[1])
+        constant = scaling.columns(scaling.factor) == 0
+        rotation = np.eye(m)[:, ~(constant & local.rotation_invariant)]
+    if local.rotation_invariant:
+        rotation = _in_canonical_order(rotation, scaling.columns(probe.x - x_origin))
 
-    dtype = np.float64 if nearly_exact or wild.any() else np.float32
-    z = np.ones((n, 1 + rotation.shape[1] + q), dtype)
+    double = double or delicate or wild.any() or common[0]
+    z = np.ones((n, 1 + rotation.shape[1] + q), np.float64 if double else np.float32)
     for run in chunks(n, m):
         z[run, 1:-q] = scaling.columns(sample.x[run] - x_origin) @ rotation
-    z[:, -q:] = y
+    z[:, -q:] = (sample.y - y_origin) * (scaling.y_factor / y_unit)
     return WorkingMatrix(
         z=z,
         n_responses=q,
-        local=local,
+        local=local.for_weights(scaling.mean_weight),
         intercept=geometry.intercept,
         rank=rank,
         scaling=scaling,
@@ -99,7 +112,15 @@ def make_working_matrix(
         x_origin=x_origin,
         y_origin=y_origin,
         y_unit=float(y_unit),
+        shared=np.r_[common[0], rotation[common[1:]].any(axis=0)] if shared else None,
     )
+
+
+def _in_canonical_order(rotation: np.ndarray, probe: np.ndarray) -> np.ndarray:
+    """Sort and reflect the axes by a fixed combination of some rows' values."""
+    keys = np.sin(np.arange(len(probe)) ** 2 + 1.0) @ probe @ rotation
+    order = np.argsort(np.abs(keys).astype(np.float32), kind="stable")
+    return (rotation * np.where(keys < 0, -1.0, 1.0))[:, order]
 
 
 def _median(values: np.ndarray) -> np.ndarray:
@@ -107,7 +128,7 @@ def _median(values: np.ndarray) -> np.ndarray:
     return (ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
 
 
-def _row_space(x: np.ndarray) -> np.ndarray:
+def _wide_axes(x: np.ndarray) -> np.ndarray:
     """Return orthonormal axes that span the rows of a wide matrix."""
     values, vectors = np.linalg.eigh(x @ x.T)
     kept = values > len(x) * np.finfo(float).eps * values[-1]
@@ -115,9 +136,9 @@ def _row_space(x: np.ndarray) -> np.ndarray:
 
 
 def _conditioning(
-    sample: Sample, scaling: Scaling, local: LocalModel
+    sample: Sample, scaling: Scaling, local: LocalModel, shared: np.ndarray
 ) -> tuple[np.ndarray | None, int, bool]:
-    """Return a whitening if OLS needs one, the rank, and whether y is nearly exact."""
+    """Return a whitening if one is due, the rank, and if single precision fails."""
     q = sample.y.shape[1]
     counted = (sample.w > 0)[:, None]
 
@@ -134,10 +155,9 @@ def _conditioning(
     if not live.any() or values[0] > _ILL_CONDITIONED * values[-1]:
         return None, int(live[:-q].sum()), False
 
-    factor = None
-    for run in runs:
-        factor = triangular_factor(block(run) * unit, factor)
-    assert factor is not None
+    factor = factor_of_rows(
+        lambda run: block(run) * unit, np.ones(len(sample)), len(unit)
+    )
     scores, values, axes = np.linalg.svd(factor[:, :-q], full_matrices=False)
     offset = np.linalg.norm(scaling.x_mean * reciprocal(scaling.x_sd))
     rank = rank_of(values, max(len(sample), width), float(offset))
@@ -145,6 +165,13 @@ def _conditioning(
     nearly_exact = bool(unexplained.min() < 10 * _ILL_CONDITIONED)
     if not rank or (values[rank - 1] / values[0]) ** 2 > _ILL_CONDITIONED:
         return None, rank, nearly_exact
-    if not local.affine_invariant:
+    if not (local.affine_invariant and local.rotation_invariant) or shared[0]:
         return None, rank, True
-    return axes[:rank].T * (values[0] / values[:rank]), rank, nearly_exact
+    if not shared.any():
+        return axes[:rank].T * (values[0] / values[:rank]), rank, nearly_exact
+    # Own and shared columns must not mix, so each kind is whitened by itself.
+    whitenings = []
+    for kind in (~shared[1:], shared[1:]):
+        axes, part, _ = row_space(factor[:, :-q] * kind, len(sample), float(offset))
+        whitenings.append(axes * kind[:, None] * (values[0] / part))
+    return np.hstack(whitenings), rank, True

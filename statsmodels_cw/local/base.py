@@ -11,52 +11,66 @@ SPARE_ROWS = 2  # residual degrees of freedom in the smallest cluster allowed
 
 
 class LocalModel(ABC):
-    """A regression method with one tuning value for each fit.
+    """A regression method that fits a batch of clusters from their cross-products.
 
-    The tuning value is the number of components, or the ridge penalty.
+    A subclass gives `name`, `solve` and `smoother`. It sees centred and scaled
+    predictors, and weights whose mean is one. Each fit has one tuning value, such
+    as a number of components or a penalty.
+
+    Attributes
+    ----------
+    shrinks : bool
+        Whether the slopes are biased towards zero. They are then unique even with
+        few rows, and the exact theory of least squares does not apply.
+    rotation_invariant : bool
+        Whether rotating the predictors leaves the fitted values unchanged. If so,
+        the engine may reorder, reflect and rotate the columns, which is faster on
+        wide data. If not, they are the user's columns, in their order.
+    affine_invariant : bool
+        Whether any change of basis leaves the fitted values unchanged.
+    matrix_free : bool
+        Whether `solve` needs X'X only through `CrossProducts.times`.
     """
 
     name: ClassVar[str]
     tuning_name: ClassVar[str | None] = None
-    # Whether the fit survives any change of basis, a rotation, or neither.
+    shrinks: ClassVar[bool] = True
+    rotation_invariant: ClassVar[bool] = False
     affine_invariant: ClassVar[bool] = False
-    rotation_invariant: ClassVar[bool] = True
-    # Whether `solve` needs X'X only through products with vectors.
     matrix_free: ClassVar[bool] = False
     # Degrees of freedom lost in the standard deviations that scale the columns.
     ddof: ClassVar[int] = 0
 
     @abstractmethod
     def solve(self, products: CrossProducts, tuning: np.ndarray) -> np.ndarray:
-        """Return the coefficients (N, p, q), each fit at its own tuning value."""
+        """Return the slopes (N, p, q), each fit at its own tuning value."""
 
     @abstractmethod
     def smoother(self, products: CrossProducts, tuning: np.ndarray) -> np.ndarray:
-        """Return A (N, p, p): the coefficients are A X'y, the leverages x'Ax."""
+        """Return the symmetric A (N, p, p) that gives a row the leverage x'Ax.
+
+        For a linear method, the slopes are A X'y.
+        """
 
     def path(self, products: CrossProducts, candidates: np.ndarray) -> np.ndarray:
-        """Return the coefficients (N, L, p, q) of every fit at L tuning."""
+        """Return the slopes (N, L, p, q) of every fit at each of L tuning values."""
         count = len(products.weight)
-        fits = [
-            self.solve(products, np.full(count, tuning_value))
-            for tuning_value in candidates
-        ]
+        fits = [self.solve(products, np.full(count, value)) for value in candidates]
         return np.stack(fits, axis=1)
 
-    def ssr(
-        self, products: CrossProducts, coef: np.ndarray, tuning: np.ndarray
-    ) -> np.ndarray:
-        """Return each fit's sum of squared residuals, from `solve`'s output."""
-        return products.yy - np.einsum("npq,npq->n", coef, products.xy)
+    def ssr(self, products: CrossProducts, slopes: np.ndarray) -> np.ndarray:
+        """Return each fit's sum of squared residuals."""
+        excess = products.xx() @ slopes - 2 * products.xy
+        return products.yy + np.einsum("npq,npq->n", slopes, excess)
 
-    def candidates(self, rank: int, inertia: float) -> np.ndarray:
-        """Return the tuning worth trying, simplest first.
+    def candidates(self, rank: int, variance: float) -> np.ndarray:
+        """Return the tuning values worth trying, simplest first.
 
-        `inertia` is what one row adds to the trace of X'X, on average.
+        `variance` is the sum of the columns' variances.
         """
         return np.zeros(1)
 
-    def first_tuning_value(self, rows: float, rank: int, inertia: float) -> float:
+    def first_tuning_value(self, rows: float, rank: int, variance: float) -> float:
         """Return a value at which clusters of about `rows` rows do not overfit."""
         return 0.0
 
@@ -64,6 +78,6 @@ class LocalModel(ABC):
         """Return the fewest rows that the model does not fit exactly, with a margin."""
         return rank + 1 + SPARE_ROWS
 
-    def on_columns(self, columns: np.ndarray) -> Self:
-        """Return the same model for a reordered subset of the columns."""
+    def for_weights(self, unit: float) -> Self:
+        """Return the same model for weights that have been divided by `unit`."""
         return self

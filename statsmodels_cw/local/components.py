@@ -22,11 +22,22 @@ class Components(NamedTuple):
     # With `weights`, term by term, what each column adds to the component's criterion.
     covariances: np.ndarray
 
+    def for_weights(self, unit: float) -> "Components":
+        """Return the components once the rows' weights are multiplied by `unit`."""
+        root = np.sqrt(unit)
+        return Components(
+            self.rotations / root,
+            self.loadings * root,
+            self.weights,
+            self.covariances * unit,
+        )
+
 
 class ComponentModel(LocalModel):
     """A model defined by its components; the tuning value is how many are kept."""
 
     tuning_name = "n_components"
+    rotation_invariant = True
     ddof = 1  # as in R's pls, so that scores agree
 
     @abstractmethod
@@ -61,11 +72,15 @@ class ComponentModel(LocalModel):
         last = np.minimum(candidates, rotations.shape[1]).astype(int) - 1
         return steps.cumsum(axis=1)[:, last]
 
-    def candidates(self, rank: int, inertia: float) -> np.ndarray:
+    def ssr(self, products: CrossProducts, slopes: np.ndarray) -> np.ndarray:
+        """Return the squared residuals, which are orthogonal to the fitted values."""
+        return products.yy - np.einsum("npq,npq->n", slopes, products.xy)
+
+    def candidates(self, rank: int, variance: float) -> np.ndarray:
         """Return one component, two, and so on."""
         return np.arange(1.0, min(rank, MAX_AUTO_COMPONENTS) + 1)
 
-    def first_tuning_value(self, rows: float, rank: int, inertia: float) -> float:
+    def first_tuning_value(self, rows: float, rank: int, variance: float) -> float:
         """Return as many components as the rows support with ease."""
         return max(1, min(rows // _ROWS_PER_COMPONENT, rank, MAX_AUTO_COMPONENTS))
 

@@ -10,6 +10,8 @@ class OLS(LocalModel):
     """Least squares; a direction in which the rows do not vary gets no weight."""
 
     name = "OLS"
+    shrinks = False
+    rotation_invariant = True
     affine_invariant = True
 
     def solve(self, products: CrossProducts, tuning: np.ndarray) -> np.ndarray:

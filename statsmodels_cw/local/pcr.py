@@ -25,9 +25,9 @@ class PCR(ComponentModel):
 
     name = "PCR"
 
-    def candidates(self, rank: int, inertia: float) -> np.ndarray:
+    def candidates(self, rank: int, variance: float) -> np.ndarray:
         """Return counts up to the rank: the response may lie in the last components."""
-        first = super().candidates(rank, inertia)
+        first = super().candidates(rank, variance)
         return np.unique(np.r_[first, np.geomspace(first[-1], rank, 8).round()])
 
     def components(self, products: CrossProducts, count: int) -> Components:

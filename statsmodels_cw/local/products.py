@@ -88,7 +88,7 @@ class RowProducts(CrossProducts):
 
 
 def add_to_diagonal(matrices: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Return a copy of the (N, p, p) stack with `values` added to each diagonal."""
+    """Return a copy of the stack of matrices with `values` added to each diagonal."""
     result = matrices.copy()
-    np.einsum("nii->ni", result)[...] += values
+    np.einsum("...ii->...i", result)[...] += values
     return result

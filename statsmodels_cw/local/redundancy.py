@@ -1,7 +1,6 @@
 """Multiblock redundancy analysis (Bougeard and Qannari)."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,10 +19,6 @@ class Redundancy(PLS):
     name = "Redundancy"
     rotation_invariant = False
     matrix_free = False
-
-    def on_columns(self, columns: np.ndarray) -> Self:
-        """Return the same model for a reordered subset of the columns."""
-        return replace(self, blocks=self.blocks[columns])
 
     def _direction(
         self, products: CrossProducts, xy: np.ndarray, loadings: np.ndarray

@@ -1,12 +1,11 @@
 """The paper's loop, on a batch: fit each cluster, move each row, repeat."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from ..objective import Planes
-from ..problem import PLAIN, Problem, Variants
+from ..partitioning import PLAIN, Partitioning, Variants
 
 MAX_STEPS = 500
 _PATIENCE = 4  # steps without a new best, after which PLS is taken to be cycling
@@ -37,7 +36,7 @@ class Partitions:
 
 
 def alternate(
-    problem: Problem,
+    problem: Partitioning,
     labels: np.ndarray,
     variants: Variants = PLAIN,
     max_steps: int = MAX_STEPS,
@@ -71,10 +70,10 @@ def alternate(
             going &= ~(reach > to_beat[active])
 
         moved = problem.nearest(planes, variants)
-        change, resized, busy = _changes(problem, labels, moved, variants)
+        change, resized, busy = problem.changes(labels, moved, variants)
         if (sizes + resized).min() < problem.min_size:
             refill(problem, planes, moved, sizes + resized, variants)
-            change, resized, busy = _changes(problem, labels, moved, variants)
+            change, resized, busy = problem.changes(labels, moved, variants)
         going &= busy
         if not going.any():
             break
@@ -87,39 +86,9 @@ def alternate(
     return best
 
 
-def _changes(
-    problem: Problem, old: np.ndarray, new: np.ndarray, variants: Variants
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the change in the sums and in the sizes, and who moved any row."""
-    count, n_clusters = len(old), problem.n_clusters
-    old, new = problem.per_row(old), problem.per_row(new)
-    places = np.flatnonzero(old != new)
-    members = places // problem.n_rows
-    rows = places - members * problem.n_rows
-    slots = np.empty((len(rows), 2), np.intp)
-    slots[:, 0], slots[:, 1] = new.take(places), old.take(places)
-    slots += (members * n_clusters)[:, None]
-    weights, y = problem.weights.take(rows), None
-    if variants.of_member is not None:
-        variant = variants.of_member[members]
-        if variants.counts is not None:
-            units = rows if problem.unit_of_row is None else problem.unit_of_row[rows]
-            weights = weights * variants.counts[variant, units]
-        if variants.y is not None:
-            y = variants.y[variant, rows]
-    signed = np.empty(slots.shape)
-    signed[:, 0], signed[:, 1] = weights, -weights
-    n_slots = count * n_clusters
-    change = problem.statistics.of_rows(slots, rows, signed, n_slots, y)
-    resized = np.bincount(slots.ravel(), np.sign(signed).ravel(), n_slots)
-    busy = np.zeros(count, bool)
-    busy[members] = True
-    return change, resized.astype(int).reshape(count, n_clusters), busy
-
-
 def refill(
-    problem: Problem,
-    planes: Planes,
+    problem: Partitioning,
+    planes: Any,
     labels: np.ndarray,
     sizes: np.ndarray,
     variants: Variants = PLAIN,

@@ -4,12 +4,15 @@ Each move takes the population and the parents' positions in it, and returns one
 child's labels for each.
 """
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..objective import Planes
-from ..problem import ALL, Problem, smallest
+from ..partitioning import ALL, Partitioning, smallest
+from ..problem import Problem
 from ..sufficient_statistics import TabulatedStatistics
 
 _EXCHANGE_STEPS = 2
@@ -19,9 +22,10 @@ class Population:
     """Good partitions, with what the moves need to know of them."""
 
     def __init__(
-        self, problem: Problem, labels: np.ndarray, rng: np.random.Generator
+        self, problem: Partitioning, labels: np.ndarray, rng: np.random.Generator
     ) -> None:
-        self.problem, self.labels, self.rng = problem, labels, rng
+        self.problem: Any = problem  # most moves need a `Problem`
+        self.labels, self.rng = labels, rng
         self.planes = problem.fit_labels(labels)
         self.distances = np.abs(problem.distances(self.planes))
 
@@ -47,16 +51,19 @@ class Population:
 
     def offsets(self, count: int) -> np.ndarray:
         """Draw for each child a predictor, less its value in a random unit."""
-        space = self.problem.space
-        width = space.z.shape[1] - space.n_responses
+        matrix = self.problem.matrix
+        width = matrix.z.shape[1] - matrix.n_responses
         columns = self.rng.integers(min(1, width - 1), width, count)
-        values = self.problem.mean_by_unit(space.z.T[columns])
+        values = self.problem.mean_by_unit(matrix.z.T[columns])
         cut = values[np.arange(count), self.rng.integers(values.shape[1], size=count)]
         return values - cut[:, None]
 
     def sides(self, count: int) -> np.ndarray:
         """Draw for each child the units on one side of some predictor's value."""
         return (self.offsets(count) > 0) ^ (self.rng.random((count, 1)) < 0.5)
+
+
+Move = Callable[[Population, np.ndarray], np.ndarray]
 
 
 def jolt(population: Population, parents: np.ndarray) -> np.ndarray:
@@ -180,15 +187,19 @@ def exchange(population: Population, parents: np.ndarray) -> np.ndarray:
 
 def _leverage_forms(problem: Problem, planes: Planes) -> np.ndarray:
     """Return each cluster's leverage as a quadratic form in the rows of z."""
-    space, products = problem.space, planes.products
-    width, x = space.z.shape[1], slice(1, -space.n_responses)
-    smoother = space.local.smoother(products, planes.tuning)
+    matrix, products = problem.matrix, planes.products
+    width, x = matrix.z.shape[1], slice(1, -matrix.n_responses)
+    if matrix.shared is not None:  # one row has little pull on a shared slope
+        products = products.scaled(np.tile(~matrix.shared[1:], (len(planes.tuning), 1)))
+    smoother = matrix.local.smoother(products, planes.tuning)
+    if matrix.shared is not None:
+        smoother *= ~matrix.shared[1:]
     pull = np.einsum("nij,nj->ni", smoother, products.x_mean)
     forms = np.zeros((len(smoother), width, width))
     forms[:, x, x] = smoother
     forms[:, 0, x] = forms[:, x, 0] = -pull
     forms[:, 0, 0] = np.einsum("ni,ni->n", pull, products.x_mean)
-    forms[:, 0, 0] += space.intercept / np.maximum(products.weight, 1e-9)
+    forms[:, 0, 0] += matrix.intercept / np.maximum(products.weight, 1e-9)
     return forms
 
 

@@ -22,7 +22,7 @@ def retune(
 ) -> tuple[Problem, np.ndarray]:
     """Return the problem under the tuning that `choose` gives, and its labels."""
     settle, most = replace(effort, n_starts=1, refine=0), 0
-    if isinstance(problem.space.local, ComponentModel):
+    if isinstance(problem.matrix.local, ComponentModel):
         most = problem.unit_sizes.sum() // (_ROWS_PER_COMPONENT * problem.n_clusters)
     for _ in range(_TURNS):
         tuning = choose(problem, labels)
@@ -30,7 +30,7 @@ def retune(
         # With far too few components, the search has only sliced their misfit.
         if most and needed > 1.4 * problem.tuning.values.max() + 1:
             problem = problem.with_tuning(Tuning(np.full_like(tuning, needed)))
-            floor = problem.space.local.min_rows(problem.space.rank, needed)
+            floor = problem.matrix.min_rows(needed)
             problem.min_size = max(problem.min_size, floor)
             labels, _ = search(problem, effort, rng, labels)
             tuning = choose(problem, labels)

@@ -1,18 +1,19 @@
 """The whole search: many starts, rounds of improvement, and racing on many rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...runtime.memory import chunks, require_memory
 from ...runtime.progress import Progress
 from ...runtime.workers import run_tasks
-from ..problem import PLAIN, Problem, Variants
+from ..partitioning import PLAIN, Partitioning, Variants
 from .alternation import MAX_STEPS, Partitions, alternate, refill
-from .moves import MOVES, Population
+from .moves import MOVES, Move, Population
 from .starts import mixed_starts
 
-_RACE_ROWS = 5_000  # past twice this, the starts and rounds run on a subsample
 _BATCH_SIZE = 2**19  # numbers in play in one task
 _CHILDREN_PER_MOVE = 5
 _STEPS_PER_ROUND = 12
@@ -24,6 +25,16 @@ _FINALISTS = 3
 _MANY_ROWS = 2_000
 _LIGHT_SHARE = 0.2  # so light a search stops if half of its starts agree
 _LARGE_SLOT, _MOST_DEAR_ROUNDS = 4_000, 12  # where each fit solves a large system
+
+
+class Strategy(NamedTuple):
+    """The first partitions, and the moves, that suit one kind of problem."""
+
+    starts: Callable[[Any, int, np.random.Generator], np.ndarray]
+    moves: tuple[Move, ...]
+
+
+ROW_STRATEGY = Strategy(mixed_starts, MOVES)
 
 
 @dataclass(frozen=True)
@@ -69,13 +80,20 @@ class SearchReport:
         """The number of improvement rounds."""
         return len(self.trace) - 2
 
-    def scaled(self, factor: float) -> "SearchReport":
-        """Return the report with its criteria in other units."""
-        return replace(self, starts=self.starts * factor, trace=self.trace * factor)
+    def ending_at(self, criterion: float) -> "SearchReport":
+        """Return the report with the exact criterion in place of the search's own.
+
+        The search may run in single precision. If no more than that sets the two
+        apart, all the figures are corrected alike.
+        """
+        ratio = criterion / self.trace[-1] if self.trace[-1] else 1.0
+        ratio = ratio if abs(ratio - 1) < 1e-4 else 1.0
+        trace = np.r_[self.trace[:-1] * ratio, criterion]
+        return replace(self, starts=self.starts * ratio, trace=trace)
 
 
 def descend(
-    problem: Problem,
+    problem: Partitioning,
     labels: np.ndarray,
     variants: Variants = PLAIN,
     max_steps: int = MAX_STEPS,
@@ -93,7 +111,7 @@ def descend(
 
 
 def distinct_best(
-    problem: Problem, pool: Partitions, count: int, same: float
+    problem: Partitioning, pool: Partitions, count: int, same: float
 ) -> Partitions:
     """Return the best partitions that agree on less than a share `same` of units.
 
@@ -116,8 +134,9 @@ def distinct_best(
 
 
 def _improve(
-    problem: Problem,
+    problem: Partitioning,
     pool: Partitions,
+    moves: tuple[Move, ...],
     lateness: float,
     rng: np.random.Generator,
     n_jobs: int | None,
@@ -128,13 +147,11 @@ def _improve(
     pool = distinct_best(problem, pool, survivors, same)
     population = Population(problem, pool.labels, rng)
     per_move = _CHILDREN_PER_MOVE if problem.n_rows <= _MANY_ROWS else 4
-    if (
-        problem.statistics.slot_size > _LARGE_SLOT
-    ):  # keeps the cost in step with the starts'
+    if problem.slot_size > _LARGE_SLOT:  # keeps the cost in step with the starts'
         per_move = 2
-    parents = rng.permutation(len(MOVES) * per_move) % len(pool)
+    parents = rng.permutation(len(moves) * per_move) % len(pool)
     children = np.empty((len(parents), problem.n_units), problem.label_type)
-    for i, move in enumerate(MOVES):
+    for i, move in enumerate(moves):
         brood = slice(i * per_move, (i + 1) * per_move)
         children[brood] = move(population, parents[brood])
     if len(parents) * problem.member_size <= 4 * _BATCH_SIZE:
@@ -147,7 +164,7 @@ def _improve(
 
 
 def _usual_rounds(
-    problem: Problem, starts: Partitions, share: float
+    problem: Partitioning, starts: Partitions, share: float
 ) -> tuple[int, int]:
     """Return the default rounds, and the one by which they must have gained, or 0."""
     agreeing = np.isclose(starts.criterion, starts.criterion.min(), 1e-3, 0)
@@ -157,17 +174,17 @@ def _usual_rounds(
     usual = problem.n_clusters * min(starts.steps.mean() / 2, _MOST_ROUNDS_PER_CLUSTER)
     many_rows = problem.n_rows > _MANY_ROWS
     fewest = _FEWEST_ROUNDS // 2 if many_rows else _FEWEST_ROUNDS
-    most = (
-        _MOST_DEAR_ROUNDS
-        if problem.statistics.slot_size > _LARGE_SLOT
-        else _MOST_ROUNDS
-    )
+    most = _MOST_DEAR_ROUNDS if problem.slot_size > _LARGE_SLOT else _MOST_ROUNDS
     rounds = max(1, round(share * np.clip(usual, fewest, most)))
     return rounds, max(1, round(share * fewest)) if many_rows else 0
 
 
 def _refine(
-    problem: Problem, pool: Partitions, effort: Effort, rng: np.random.Generator
+    problem: Partitioning,
+    pool: Partitions,
+    moves: tuple[Move, ...],
+    effort: Effort,
+    rng: np.random.Generator,
 ) -> tuple[Partitions, list[float], int]:
     """Run the rounds; return the population, the trace and the steps spent."""
     rounds, trial = effort.refine, 0
@@ -176,7 +193,7 @@ def _refine(
     trace, steps = [pool.criterion.min()], 0
     with Progress("Improving", rounds, effort.disp) as progress:
         for done, lateness in enumerate(np.linspace(0, 1, rounds), 1):
-            pool, spent = _improve(problem, pool, lateness, rng, effort.n_jobs)
+            pool, spent = _improve(problem, pool, moves, lateness, rng, effort.n_jobs)
             steps += spent
             trace.append(pool.criterion.min())
             progress.advance()
@@ -186,7 +203,9 @@ def _refine(
     return pool, trace, steps
 
 
-def _carry_over(source: Problem, labels: np.ndarray, target: Problem) -> np.ndarray:
+def _carry_over(
+    source: Partitioning, labels: np.ndarray, target: Partitioning
+) -> np.ndarray:
     """Return the labels that partitions of one problem imply for another's units."""
     planes = source.fit_labels(labels)
     moved = target.nearest(planes)
@@ -196,39 +215,43 @@ def _carry_over(source: Problem, labels: np.ndarray, target: Problem) -> np.ndar
     return moved
 
 
-def race_size(problem: Problem) -> int:
-    """Return the rows that the starts need; with over twice as many, draw these."""
-    return max(_RACE_ROWS, 20 * problem.n_clusters * problem.space.z.shape[1])
+def race_size(problem: Partitioning) -> int:  # noqa: D103 TRANSITION
+    return problem.race_size
 
 
 def first_partitions(
-    problem: Problem, count: int, rng: np.random.Generator, start: np.ndarray | None
+    problem: Partitioning,
+    count: int,
+    rng: np.random.Generator,
+    start: np.ndarray | None,
+    strategy: Strategy = ROW_STRATEGY,
 ) -> np.ndarray:
     """Return `count` starts; `start`, by row, is the first of them."""
     what = f"A search from {count:,} starts"
     require_memory(16.0 * count * problem.n_units, what, "Lower n_starts.")
     if start is None:
-        return mixed_starts(problem, count, rng)
-    others = mixed_starts(problem, count - 1, rng)
+        return strategy.starts(problem, count, rng)
+    others = strategy.starts(problem, count - 1, rng)
     return np.vstack([problem.unit_labels(start), others])
 
 
 def search(
-    problem: Problem,
+    problem: Partitioning,
     effort: Effort,
     rng: np.random.Generator,
     start: np.ndarray | None = None,
+    strategy: Strategy = ROW_STRATEGY,
 ) -> tuple[np.ndarray, SearchReport]:
     """Return the best row labels found. `start`, by row, counts as the first start."""
-    size = race_size(problem)
+    size = problem.race_size
     racing = problem.n_rows > 2 * size
     arena, rows = problem.draw(size, rng) if racing else (problem, slice(None))
     given = None if start is None else start[rows]
-    labels = first_partitions(arena, effort.n_starts, rng, given)
+    labels = first_partitions(arena, effort.n_starts, rng, given, strategy)
     progress = Progress("Starts", len(labels), effort.disp)
     pool = descend(arena, labels, n_jobs=effort.n_jobs, progress=progress)
     starts, steps = pool.criterion, int(pool.steps.sum())
-    pool, trace, spent = _refine(arena, pool, effort, rng)
+    pool, trace, spent = _refine(arena, pool, strategy.moves, effort, rng)
     finalists = _FINALISTS if racing else 1
     pool = distinct_best(arena, pool, finalists, _SAME_NICHE[1])
     if spent:  # a round stops short of convergence
@@ -237,15 +260,15 @@ def search(
     if racing:
         pool = _finish(problem, arena, pool, start, rng, effort)
     best = pool.criterion.argmin()
-    in_units = problem.objective.in_user_units
+    in_units = problem.in_user_units
     trace_in_units = in_units(np.r_[trace, pool.criterion[best]])
     report = SearchReport(in_units(starts), trace_in_units, steps + spent, arena.n_rows)
     return problem.per_row(pool.labels[best]).astype(np.intp), report
 
 
 def _finish(
-    problem: Problem,
-    arena: Problem,
+    problem: Partitioning,
+    arena: Partitioning,
     pool: Partitions,
     start: np.ndarray | None,
     rng: np.random.Generator,

@@ -7,7 +7,8 @@ import numpy as np
 
 from ...local import ComponentModel
 from ...runtime.memory import chunks
-from ..problem import ALL, PLAIN, Problem, Tuning, Variants, smallest
+from ..partitioning import ALL, PLAIN, Partitioning, Variants, smallest
+from ..problem import Problem, Tuning
 from ..scaling import reciprocal
 from ..tuning import FEW_ROWS
 from .alternation import alternate
@@ -16,7 +17,10 @@ _KMEANS_STEPS, _COARSE_STEPS = 4, 6
 
 
 def random_starts(
-    problem: Problem, count: int, rng: np.random.Generator, variants: Variants = PLAIN
+    problem: Partitioning,
+    count: int,
+    rng: np.random.Generator,
+    variants: Variants = PLAIN,
 ) -> np.ndarray:
     """Deal the units out at random, evenly."""
     dealt = (np.arange(problem.n_units) % problem.n_clusters).astype(problem.label_type)
@@ -29,7 +33,8 @@ def subset_starts(
     """Fit each cluster to a few random units, and send the rest to the closest."""
     n_clusters = problem.n_clusters
     counted = np.flatnonzero(problem.unit_sizes)
-    size = -(-problem.min_size * len(counted) // problem.unit_sizes.sum())
+    needed = problem.min_size + -(-problem.matrix.n_shared // n_clusters)
+    size = -(-needed * len(counted) // problem.unit_sizes.sum())
     picks = rng.choice(counted, (count, n_clusters, size))
     if problem.unit_of_row is None:
         slots = np.arange(count * n_clusters).repeat(size)
@@ -57,8 +62,8 @@ def kmeans_starts(
     Three starts in four weigh the predictors and the responses at random, since
     clusters often stand apart on just one of them.
     """
-    q, n_clusters = problem.space.n_responses, problem.n_clusters
-    shared = problem.mean_by_unit(problem.space.z[:, 1:].T)
+    q, n_clusters = problem.matrix.n_responses, problem.n_clusters
+    shared = problem.mean_by_unit(problem.matrix.z[:, 1:].T)
     x, squares = shared[:-q], shared[:-q] ** 2
     emphasis = rng.gamma(0.3, size=(count, 1, len(shared))).astype(x.dtype)
     emphasis[..., :-q] *= _two_peakedness(x)
@@ -121,9 +126,9 @@ def _coarser(problem: Problem) -> Problem | None:
 
     A cluster that has memorised its rows never lets them go.
     """
-    space, tuning = problem.space, problem.tuning.values
-    wide = problem.n_rows < FEW_ROWS * problem.n_clusters * space.rank
-    if wide and isinstance(space.local, ComponentModel) and tuning.min() >= 3:
+    matrix, tuning = problem.matrix, problem.tuning.values
+    wide = problem.n_rows < FEW_ROWS * problem.n_clusters * matrix.rank
+    if wide and isinstance(matrix.local, ComponentModel) and tuning.min() >= 3:
         return problem.with_tuning(Tuning(tuning // 2))
     return None
 
