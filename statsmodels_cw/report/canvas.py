@@ -141,25 +141,32 @@ def legend(ax: Axes, handles: Sequence[Any], names: Iterable[Any]) -> None:
         text.set_text(name)
 
 
-def cluster_legend(ax: Axes, n_clusters: int) -> None:
-    """Show each cluster's colour and marker, if there are several."""
+def cluster_keys(n_clusters: int) -> dict[str, Any]:
+    """Return a legend's entry for each cluster; one cluster needs none."""
     from matplotlib.lines import Line2D
 
-    clusters = range(n_clusters)
-    if n_clusters > 1:
-        keys = [Line2D([], [], c=colour(k), marker=marker(k), ls="") for k in clusters]
-        legend(ax, keys, [f"cluster {k}" for k in clusters])
+    return {
+        f"cluster {k}": Line2D([], [], c=colour(k), marker=marker(k), ls="")
+        for k in range(n_clusters if n_clusters > 1 else 0)
+    }
+
+
+def cluster_legend(ax: Axes, n_clusters: int) -> None:
+    """Show each cluster's colour and marker, if there are several."""
+    if keys := cluster_keys(n_clusters):
+        legend(ax, list(keys.values()), keys)
 
 
 def name_points(ax: Axes, x: Any, y: Any, names: Iterable[Any]) -> None:
     """Write names beside points, towards the middle. Call it once the data is drawn."""
-    (x0, x1), (y0, y1) = ax.get_xlim(), ax.get_ylim()
+    ax.autoscale_view()
+    to_axes = ax.transScale + ax.transLimits
     scale = 72 / ax.figure.dpi  # to points, as the offsets are
     width, height = ax.bbox.width * scale, ax.bbox.height * scale
     points = sorted(zip(y, x, literals(names, 20), strict=True), reverse=True)
     taken: list[tuple[float, float, float]] = []
     for at_y, at_x, name in points:
-        across, up = (at_x - x0) / (x1 - x0) * width, (at_y - y0) / (y1 - y0) * height
+        across, up = to_axes.transform((at_x, at_y)) * (width, height)
         left, length = across > width / 2, 4.5 * len(name) + 4
         start, level = across - left * length, up
         for begin, end, other in taken:  # step below the names in the way

@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from .canvas import (
     GREY,
+    cluster_keys,
     cluster_legend,
     colour,
+    legend,
     literals,
     marker,
     name_points,
     one_axes,
+    thinned,
 )
 from .row_plots import scatter
 
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
 
 _NAMED_VARIABLES = 10
 _NAMED_ROWS = 5
+_LINEAR_UP_TO = 30  # times the limit; a farther row would squeeze the rest into a dot
+_NEW: dict[str, Any] = {"color": "black", "marker": "+", "ls": "", "mew": 0.8}
 
 
 def draw_scores(ax: Axes, x: np.ndarray, y: np.ndarray, cluster: int) -> None:
@@ -82,39 +86,58 @@ def _name_beside(ax: Axes, points: np.ndarray, names: np.ndarray) -> None:
         ax.annotate(names[j], at, beside, va="center", size="small", arrowprops=leader)
 
 
-def t2_limit(count: int, n_components: int, alpha: float) -> float:
-    """Return the upper limit of T² for rows that were fitted: a scaled beta."""
-    shape = n_components / 2, (count - n_components - 1) / 2
-    if min(shape) <= 0:
-        return np.inf
-    return float((count - 1) ** 2 / count * stats.beta.isf(alpha, *shape))
+def _over_limits(distances: pd.DataFrame) -> np.ndarray:
+    """Return T² and Q as multiples of their limits; a limit of zero is rounding."""
+    limits = distances[["t2_limit", "q_limit"]].to_numpy()
+    return distances[["t2", "q"]].to_numpy() / np.where(limits > 0, limits, 1e-12)
 
 
-def residual_limit(squares: np.ndarray, alpha: float) -> float:
-    """Return the upper limit of the X residual: a chi-squared of the same moments."""
-    mean, variance = squares.mean(), squares.var()
-    if variance <= 0:
-        return np.inf
-    return float(variance / mean / 2 * stats.chi2.isf(alpha, 2 * mean**2 / variance))
+def _farthest(distances: pd.DataFrame) -> np.ndarray:
+    """Return the positions of a few rows outside the limits, the farthest first."""
+    far = np.argsort(-_over_limits(distances).max(axis=1))[:_NAMED_ROWS]
+    return far[distances["outside"].to_numpy()[far]]
+
+
+def draw_new_rows(ax: Axes, points: np.ndarray, distances: pd.DataFrame) -> None:
+    """Draw new rows as crosses, and name the farthest of those outside the limits."""
+    far = _farthest(distances)
+    ax.plot(*points[np.union1d(thinned(len(points)), far)].T, **_NEW)
+    name_points(ax, points[far, 0], points[far, 1], distances.index[far])
+
+
+def new_rows_legend(ax: Axes, n_clusters: int) -> None:
+    """Tell the new rows from the training rows, by cluster if there are several."""
+    from matplotlib.lines import Line2D
+
+    keys = cluster_keys(n_clusters) | {"new rows": Line2D([], [], **_NEW)}
+    legend(ax, list(keys.values()), keys)
 
 
 def plot_outliers(
-    distances: np.ndarray, labels: np.ndarray, names: pd.Index, level: str, ax: Any
+    fitted: pd.DataFrame, new: pd.DataFrame | None, level: str, ax: Any
 ) -> Figure:
-    """Draw T² and the X residual, each over its limit, and name the farthest rows."""
+    """Draw T² and Q over their limits, and name the farthest rows, new if any."""
     figure, ax = one_axes(ax)
-    scatter(ax, distances[:, 0], distances[:, 1], labels)
+    points, labels = _over_limits(fitted), fitted["cluster"].to_numpy()
+    added = points[:0] if new is None else _over_limits(new)
+    reach = np.vstack([points, added, [1.1, 1.1]]).max(axis=0)
+    for set_scale, most in zip((ax.set_xscale, ax.set_yscale), reach, strict=True):
+        if most > _LINEAR_UP_TO:
+            set_scale("symlog", linthresh=1)
+    scatter(ax, points[:, 0], points[:, 1], labels)
     ax.axvline(1, color=GREY, lw=0.8, ls="--")
     ax.axhline(1, color=GREY, lw=0.8, ls="--")
-    ax.update_datalim([(0, 0), (1.1, 1.1)])
+    ax.update_datalim([(0, 0), reach])
     ax.autoscale_view()
-    excess = distances.max(axis=1)
-    far = np.argsort(-excess)[:_NAMED_ROWS]
-    far = far[excess[far] > 1]
-    for j in far:  # larger, and drawn even if the sample of rows missed it
-        ax.plot(*distances[j], color=colour(labels[j]), marker=marker(labels[j]))
-    name_points(ax, distances[far, 0], distances[far, 1], names[far])
-    ax.set_xlabel(f"Hotelling's T² over its cluster's {level} limit")
-    ax.set_ylabel(f"X residual over its cluster's {level} limit")
-    cluster_legend(ax, labels.max() + 1)
+    if new is None:
+        far = _farthest(fitted)
+        for j in far:  # larger, and drawn even if the sample of rows missed it
+            ax.plot(*points[j], color=colour(labels[j]), marker=marker(labels[j]))
+        name_points(ax, points[far, 0], points[far, 1], fitted.index[far])
+        cluster_legend(ax, labels.max() + 1)
+    else:
+        draw_new_rows(ax, added, new)
+        new_rows_legend(ax, labels.max() + 1)
+    ax.set_xlabel(f"Hotelling's T² / its {level} limit")
+    ax.set_ylabel(f"X residual Q / its {level} limit")
     return figure

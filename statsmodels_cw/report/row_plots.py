@@ -75,6 +75,28 @@ def draw_observed(
     ax.set(xlabel="fitted, in the row's own cluster", ylabel=literal(name, 40))
 
 
+def plot_predicted(
+    y: np.ndarray,
+    predicted: np.ndarray,
+    outside: np.ndarray,
+    name: str,
+    figures: Sequence[str],
+    ax: Any,
+) -> Figure:
+    """Draw predicted against measured values; ring the rows `outside` the limits."""
+    figure, ax = one_axes(ax, (5.0, 4.8))
+    scatter(ax, y, predicted, np.zeros(len(y), int))
+    ends = [min(y.min(), predicted.min()), max(y.max(), predicted.max())]
+    ax.plot(ends, ends, color=GREY, lw=0.8, zorder=0)
+    if outside.any():
+        ring: dict[str, Any] = {"ms": 9, "mfc": "none", "mec": colour(1)}
+        rings = ax.plot(y[outside], predicted[outside], "o", **ring)
+        ax.legend(rings, ["outside the limits"], loc="lower right", frameon=False)
+    ax.text(0.03, 0.97, "\n".join(figures), va="top", transform=ax.transAxes)
+    ax.set(xlabel=f"measured {literal(name)}", ylabel=f"predicted {literal(name)}")
+    return figure
+
+
 def plot_membership(
     probabilities: np.ndarray, labels: np.ndarray, label: str, ax: Any
 ) -> Figure:

@@ -9,6 +9,7 @@ import pandas as pd
 from ..engine.exact import LocalFit
 from ..engine.sample import Sample
 from ..engine.scaling import reciprocal
+from ..evidence.domain import distances
 from ..local import Components
 from .analysis import Analysis
 from .layout import Layout, labelled
@@ -16,6 +17,17 @@ from .layout import Layout, labelled
 
 class InvalidStatisticError(ValueError, AttributeError):
     """The statistic does not hold for this kind of fit; the message says why."""
+
+
+def require_components(analysis: Analysis, k: int) -> Components:
+    """Return a cluster's components, or refuse a model that has none."""
+    components = analysis.fit.clusters[k].components
+    if components is None:
+        raise InvalidStatisticError(
+            f"{analysis.method.local.name} has no components. Fit ClusterwisePLS or "
+            "ClusterwisePCR."
+        )
+    return components
 
 
 class OneCluster:
@@ -71,18 +83,14 @@ class OneCluster:
 
     @property
     def _components(self) -> Components:
-        if self._fit.components is None:
-            raise InvalidStatisticError(
-                f"{self._analysis.method.local.name} has no components. Fit "
-                "ClusterwisePLS or ClusterwisePCR."
-            )
-        return self._fit.components
+        return require_components(self._analysis, self.cluster)
 
     @cached_property
     def _y_loadings(self) -> np.ndarray:
         """The scaled responses' covariances (H, q) with the unit scores."""
-        y = (self._rows.y - self._fit.y_mean) * self._analysis.fit.scaling.y_factor
-        return self._unit_scores.T * self._rows.w @ y
+        scaling = self._analysis.fit.scaling
+        scaled = self._fit.slopes * reciprocal(scaling.factor)[:, None]
+        return self._components.loadings @ scaled * scaling.y_factor
 
     @cached_property
     def _unit_weights(self) -> np.ndarray:
@@ -124,6 +132,23 @@ class OneCluster:
         scores = self._lengths * self._unit_scores
         return labelled(scores, self._index, self._component_axis)
 
+    def transform(self, exog: Any) -> Any:
+        """Project new rows on this cluster's components.
+
+        Parameters
+        ----------
+        exog : DataFrame, dict, Series or array
+            The rows, as in ``predict``.
+
+        Returns
+        -------
+        DataFrame or ndarray
+            Rows by components, on the scale of `x_scores`; NaN for an incomplete row.
+        """
+        lengths, request = self._lengths, self._layout.request(exog)
+        scores = request.filled(lengths * self._fit.unit_scores(request.rows.x))
+        return labelled(scores, request.index, self._component_axis)
+
     @property
     def vip(self) -> Any:
         """Each predictor's importance in the projection; the squares average 1."""
@@ -154,17 +179,17 @@ class OneCluster:
         names = self._layout.predictor_names + self._layout.data.response_names
         return pd.DataFrame(values, names, self._component_axis)
 
+    def _distance(self, j: int, name: str) -> Any:
+        require_components(self._analysis, self.cluster)
+        found = distances(self._fit, self._analysis.fit.scaling, self._rows.x)
+        return labelled(found[:, j], self._index, name=name)
+
     @property
     def hotelling_t2(self) -> Any:
         """Each row's squared Mahalanobis distance from the centre, on the scores."""
-        count = len(self._components.weights)
-        squares = np.sum(self._unit_scores[:, :count] ** 2, axis=1)
-        values = squares * self._fit.weight * (1 - 1 / len(squares))
-        return labelled(values, self._index, name="hotelling_t2")
+        return self._distance(0, "hotelling_t2")
 
     @property
     def x_residual(self) -> Any:
         """Each row's squared distance from the components' space (Q, or SPE)."""
-        explained = self._components.loadings.T @ self._unit_scores.T
-        values = np.sum((self._scaled_x - explained.T) ** 2, axis=1)
-        return labelled(values, self._index, name="x_residual")
+        return self._distance(1, "x_residual")

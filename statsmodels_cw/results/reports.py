@@ -1,10 +1,9 @@
 """Everything that presents a fit."""
 
-from .descriptions import Descriptions
 from .frames import Frames
-from .pictures import Pictures
+from .plots import Plots
 from .summaries import Summaries
 
 
-class Reports(Summaries, Descriptions, Frames, Pictures):
+class Reports(Summaries, Frames, Plots):
     """A fit's summary, tables, frames and plots."""
