@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from matplotlib import pyplot as plt
 from matplotlib.colors import to_hex
 from matplotlib.text import Text
@@ -110,11 +111,23 @@ def test_the_lines_are_the_equations_of_one_variable():
         assert_allclose(line.get_ydata(), cluster.predict({"x1": line.get_xdata()}))
 
 
-def test_the_lines_are_trends_among_several_predictors():
-    figure, data = fit(build=cw.clusterwise_ols).plot_fit(), simulated()[50:]
-    assert figure.axes[0].get_xlabel() == "x1"
-    x, y = curves(figure)[1].get_data()
-    assert_allclose(y, np.polyval(np.polyfit(data.x1, data.y, 1), x))
+def test_a_lines_slope_is_the_coefficient_among_correlated_predictors():
+    data = simulated().eval("x0 = x1 + x0 / 10")
+    res = fit(data=data, build=cw.clusterwise_ols)
+    assert res.plot_fit().axes[0].get_xlabel() == "x1"
+    figure, rows = res.plot_fit("x0"), data[50:]
+    ols = smf.ols("y ~ x0 + x1 + x2", rows).fit()
+    assert_allclose(np.polyfit(*curves(figure)[1].get_data(), 1)[0], ols.params["x0"])
+    partial = ols.resid + ols.params["x0"] * (rows.x0 - rows.x0.mean()) + rows.y.mean()
+    assert_allclose(figure.axes[0].collections[1].get_offsets()[:, 1], partial)
+    assert "partial residual" in figure.axes[0].get_ylabel()
+
+
+def test_a_line_takes_every_term_of_its_variable_and_no_other():
+    data = simulated().rename(columns={"x2": "x11"})
+    res = fit("y ~ x1 + I(x1**2) + x11 + x0:x1", data, cw.clusterwise_ols)
+    parabola = np.polyfit(*curves(res.plot_fit("x1"))[0].get_data(), 2)
+    assert_allclose(parabola[:2], res.params[0].iloc[[2, 1]])
 
 
 def test_coefficients_and_their_intervals(res):

@@ -92,8 +92,8 @@ class Accuracy(Displayed):
         notes = ["bias is the mean of predicted - measured; RPD is sd(measured) / SEP."]
         if self._outside.any():
             notes.append(
-                f"Outside the calibration's limits: {counted(self._outside.sum(), 'row')}"
-                ", included in these figures. See distances()."
+                f"These figures include {counted(self._outside.sum(), 'row')} outside "
+                "the calibration's limits. See distances()."
             )
         return Report([Table(rows, header, "Predicted against Measured")], notes)
 
@@ -131,7 +131,9 @@ def paired(measured: Any, predicted: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return both as (m, q) arrays; pandas objects are matched by their labels."""
     if all(isinstance(v, pd.Series | pd.DataFrame) for v in (measured, predicted)):
         if not measured.index.equals(predicted.index):
-            if not (measured.index.is_unique and predicted.index.isin(measured.index).all()):
+            if not (
+                measured.index.is_unique and predicted.index.isin(measured.index).all()
+            ):
                 raise ValueError(
                     "The measured and predicted values have different row labels. Give "
                     "them one index, or pass an array to match them by position."

@@ -10,6 +10,7 @@ from ..design.values import is_numeric
 from ..engine.scaling import mean_and_sd, reciprocal
 from ..report.equations import Equations, equation
 from . import variables
+from .analysis import Analysis
 from .fitted import Fitted
 
 MAX_LEVELS = 20  # a column with more is an identifier, or a date
@@ -30,33 +31,36 @@ def _indicators(name: str, values: Any, most: float) -> dict[str, np.ndarray]:
     }
 
 
+def cluster_means(
+    analysis: Analysis, columns: dict[str, Any], every_level: bool
+) -> pd.DataFrame:
+    """Return the clusters' means, then "all", "sd", "separation" and "rank"."""
+    labels, weights = analysis.fit.labels, analysis.sample.w
+    n_clusters = analysis.method.n_clusters
+    most = np.inf if every_level else min(MAX_LEVELS, len(labels) / 2)
+    rows: dict[str, list[float]] = {}
+    for name, column in columns.items():
+        found = {}
+        for key, values in _indicators(name, column, most).items():
+            known = np.isfinite(values) & (weights > 0)
+            if not known.any():
+                continue
+            x, w, own = values[known], weights[known], labels[known]
+            (mean,), (sd,) = mean_and_sd(x[:, None], w)
+            totals = np.bincount(own, w, n_clusters)
+            gaps = np.bincount(own, w * (x - mean), n_clusters) * reciprocal(totals)
+            between = totals @ gaps**2 / (w @ (x - mean) ** 2) if sd else 0.0
+            sums = np.bincount(own, w * x, n_clusters)
+            means = sums / np.where(totals > 0, totals, np.nan)
+            found[key] = [*means, mean, sd, round(between, 12)]
+        rank = max((row[-1] for row in found.values()), default=0)
+        rows |= {key: [*row, rank] for key, row in found.items()}
+    names = [*range(n_clusters), "all", "sd", "separation", "rank"]
+    return pd.DataFrame(list(rows.values()), list(rows), names, dtype=float)
+
+
 class Descriptions(Fitted):
     """A fit's profile, members and equations."""
-
-    def _moments(self, columns: dict[str, Any], every_level: bool) -> pd.DataFrame:
-        """Return the clusters' means, then "all", "sd", "separation" and "rank"."""
-        labels, weights = self._analysis.fit.labels, self._analysis.sample.w
-        n_clusters = self._analysis.method.n_clusters
-        most = np.inf if every_level else min(MAX_LEVELS, len(labels) / 2)
-        rows: dict[str, list[float]] = {}
-        for name, column in columns.items():
-            found = {}
-            for key, values in _indicators(name, column, most).items():
-                known = np.isfinite(values) & (weights > 0)
-                if not known.any():
-                    continue
-                x, w, own = values[known], weights[known], labels[known]
-                (mean,), (sd,) = mean_and_sd(x[:, None], w)
-                totals = np.bincount(own, w, n_clusters)
-                gaps = np.bincount(own, w * (x - mean), n_clusters) * reciprocal(totals)
-                between = totals @ gaps**2 / (w @ (x - mean) ** 2) if sd else 0.0
-                sums = np.bincount(own, w * x, n_clusters)
-                means = sums / np.where(totals > 0, totals, np.nan)
-                found[key] = [*means, mean, sd, round(between, 12)]
-            rank = max((row[-1] for row in found.values()), default=0)
-            rows |= {key: [*row, rank] for key, row in found.items()}
-        names = [*range(n_clusters), "all", "sd", "separation", "rank"]
-        return pd.DataFrame(list(rows.values()), list(rows), names, dtype=float)
 
     def profile(self, columns: Any = None) -> pd.DataFrame:
         """Describe the clusters: the means of numbers and the shares of levels.
@@ -91,7 +95,7 @@ class Descriptions(Fitted):
             chosen |= variables.given_columns(layout)
         else:
             chosen = variables.named(layout, columns, "columns")
-        table = self._moments(chosen, every_level=columns is not None)
+        table = cluster_means(self._analysis, chosen, every_level=columns is not None)
         table = table.sort_values("rank", ascending=False, kind="stable")
         return table.drop(columns=["sd", "rank"]).rename_axis(columns="cluster")
 

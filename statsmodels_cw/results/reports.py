@@ -1,9 +1,10 @@
 """Everything that presents a fit."""
 
+from .descriptions import Descriptions
 from .frames import Frames
 from .plots import Plots
 from .summaries import Summaries
 
 
-class Reports(Summaries, Frames, Plots):
+class Reports(Summaries, Descriptions, Frames, Plots):
     """A fit's summary, tables, frames and plots."""

@@ -93,7 +93,7 @@ class RowPlots(Plotting):
         return figure
 
     def _effect(self, columns: Any, j: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return what some columns add to each row's equation, and its cluster's mean."""
+        """Return what some columns add to each row's fit, and its cluster's mean."""
         labels, weights = self._analysis.fit.labels, self._analysis.sample.w
         equations = [fit.coefficients[:, j] for fit in self._analysis.fit.clusters]
         params = self._layout.in_design_order(np.column_stack(equations))
@@ -115,7 +115,9 @@ class RowPlots(Plotting):
 
         def merit(name: str) -> tuple[bool, float]:
             effect, mean = self._effect(own.get(name, []), j)
-            return len(np.unique(inputs[name][:2_000])) > 2, weights @ (effect - mean) ** 2
+            return len(np.unique(inputs[name][:2_000])) > 2, weights @ (
+                effect - mean
+            ) ** 2
 
         numbers = [name for name, values in inputs.items() if is_numeric(values)]
         if not numbers:

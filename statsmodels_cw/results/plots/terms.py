@@ -10,7 +10,7 @@ from ...engine.scaling import mean_and_sd, reciprocal
 from ...report import canvas
 from ...report.term_plots import plot_curves, plot_dots
 from .. import variables
-from ..descriptions import Descriptions
+from ..descriptions import cluster_means
 from .base import Plotting, percent_level
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _UNLIKE_SPREADS = 100  # beyond this ratio, one axis cannot show slopes in raw units
 
 
-class TermPlots(Plotting, Descriptions):
+class TermPlots(Plotting):
     """Plots of the coefficients, the means and the blocks."""
 
     block_importance: Any
@@ -139,10 +139,12 @@ class TermPlots(Plotting, Descriptions):
         elif points is None:
             chosen = variables.responses(layout) | variables.predictors(layout)
         else:
-            table = self._moments(variables.design_columns(layout), every_level=False)
+            table = cluster_means(
+                self._analysis, variables.design_columns(layout), every_level=False
+            )
             means = table[clusters].to_numpy()
             return plot_curves(means, points, (along, "mean"), ax, reference=None)
-        table = self._moments(chosen, every_level=True)
+        table = cluster_means(self._analysis, chosen, every_level=True)
         gaps = table[clusters].sub(table["all"], axis=0).to_numpy()
         return plot_dots(
             np.round(gaps * reciprocal(table["sd"].to_numpy())[:, None], 9),
