@@ -1,0 +1,1 @@
+"""A penalised mixture of experts: equations and their logit, trained to predict."""
