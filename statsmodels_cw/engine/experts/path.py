@@ -11,7 +11,7 @@ import numpy as np
 from .criterion import Criterion, Parameters
 
 MOST_CLUSTERS = 8
-PENALTIES = 2.0 ** np.arange(4, -9, -1)
+PENALTIES = 2.0 ** np.arange(5, -9, -1)
 N_STEPS = 150  # of L-BFGS for each penalty
 _STEPS_AFTER_DROP = 60
 _JITTER = np.array([0.01, 0.2], np.float32)[:, None, None]  # equations, log-odds
