@@ -87,7 +87,7 @@ def _cluster_equations(
     from sklearn.tree import ExtraTreeRegressor
 
     geometry, q = Geometry(scale=False), sample.y.shape[1]
-    space = make_working_matrix(
+    matrix = make_working_matrix(
         sample, Ridge(), geometry, fit_scaling(sample, geometry)
     )
     total = np.zeros((len(sample), 1 + sample.x.shape[1], q))
@@ -101,15 +101,15 @@ def _cluster_equations(
         start = renumber(tree.fit(sample.x, sample.y, sample.w).apply(sample.x))
         # Each fit has a metric of its own, which favours the columns that matter.
         shares = importance * rng.exponential(size=len(importance))
-        metric = (space.rotation.T * shares / shares.sum()) @ space.rotation
+        metric = (matrix.rotation.T * shares / shares.sum()) @ matrix.rotation
         objective = partial(Cohesive, metric=plan.cohesion * metric)
         tuning = Tuning(np.full(start.max() + 1, _PENALTY))
         # The penalty keeps a cluster of any size well posed.
-        problem = Problem(space, sample.w, None, objective, tuning, min_size=1)
+        problem = Problem(matrix, sample, objective, tuning, min_size=1)
         first = problem.unit_labels(start)[None]
         labels = alternate(problem, first, max_steps=_STEPS).labels
         forms = problem.fit_labels(labels).residual_forms[0].swapaxes(1, 2)
-        total += space.equations(forms[:, 0], forms[:, 1:-q])[labels[0]]
+        total += matrix.equations(forms[:, 0], forms[:, 1:-q])[labels[0]]
     return total / FITS_PER_LAYER
 
 

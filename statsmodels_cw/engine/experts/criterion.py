@@ -118,6 +118,8 @@ class Criterion:
         """Drop from each model the equation whose absence adds the least error."""
         count = parameters.n_clusters
         options = [np.delete(parameters.own, k, axis=2) for k in range(count)]
-        errors = np.array([self.errors(parameters._replace(own=own)) for own in options])
+        errors = np.array(
+            [self.errors(parameters._replace(own=own)) for own in options]
+        )
         best = np.sum(self.weights * errors**2, axis=2).argmin(axis=0)
         return parameters._replace(own=np.array(options)[best, np.arange(len(best))])
