@@ -21,6 +21,7 @@ from .models import (
     TypologicalPLS,
 )
 from .results import ClusterResults, ClusterwiseResults, InvalidStatisticError
+from .results.accuracy import Accuracy, accuracy
 from .results.mixture import MixtureResults
 from .selection import aggregate, cross_validate, homogeneity_test, select
 from .storage.loading import load
@@ -36,6 +37,7 @@ regression_mixture = RegressionMixture.from_formula
 typological_pls = TypologicalPLS.from_formula
 
 __all__ = [
+    "Accuracy",
     "ClusterResults",
     "ClusterwiseModel",
     "ClusterwiseOLS",
@@ -48,6 +50,7 @@ __all__ = [
     "MixtureResults",
     "RegressionMixture",
     "TypologicalPLS",
+    "accuracy",
     "aggregate",
     "anova_table",
     "block_test",

@@ -54,6 +54,13 @@ class Sample:
             return len(self)
         return int(np.count_nonzero(self.weights))
 
+    @property
+    def covariates(self) -> np.ndarray:
+        """The predictors, then any concomitant variables but their constant."""
+        if self.concomitant is None:
+            return self.x
+        return np.hstack([self.x, self.concomitant[:, 1:]])
+
     def counted(self) -> Self:
         """Return the rows that have some weight."""
         return self.take(np.flatnonzero(self.w)) if self.n_counted < len(self) else self

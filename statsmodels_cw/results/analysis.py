@@ -8,6 +8,7 @@ from ..assign import Predictor, make_predictor
 from ..engine.estimate import Estimate
 from ..engine.method import TooFewRowsError
 from ..evidence.choice import Choice
+from ..evidence.domain import Domain, learn_domain
 from ..evidence.permutation import (
     EVIDENCE_LEVEL,
     N_PERMUTATIONS,
@@ -32,7 +33,7 @@ class Analysis(Estimate):
     @property
     def textbook(self) -> bool:
         """Whether the exact theory of least squares holds in each cluster."""
-        return self.method.local.affine_invariant and not self.searched
+        return not self.method.local.shrinks and not self.searched
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -46,6 +47,11 @@ class Analysis(Estimate):
         """The joint covariance of all the coefficients."""
         with one_blas_thread():
             return estimate_covariance(self, self.covariance_request)
+
+    @cached_property
+    def domain(self) -> Domain | None:
+        """Where the training rows lie, for a model with components."""
+        return learn_domain(self)
 
     @cached_property
     def validation(self) -> Validation:
