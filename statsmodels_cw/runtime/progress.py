@@ -1,9 +1,18 @@
 """A progress bar that appears only when work turns out to be slow."""
 
+import sys
 import time
 from typing import Any, Self
 
 DELAY = 2.0  # seconds
+
+
+def _watched() -> bool:
+    """Return whether standard error is a terminal or a notebook, and not a log."""
+    stream = sys.stderr
+    if type(stream).__module__.startswith("ipykernel"):
+        return True
+    return not getattr(stream, "closed", False) and getattr(stream, "isatty", bool)()
 
 
 class Progress:
@@ -11,13 +20,13 @@ class Progress:
 
     def __init__(self, title: str, total: int, disp: bool | None) -> None:
         self._title, self._total, self._done = title, total, 0
-        delay = DELAY if disp is None else 0.0 if disp else float("inf")
-        self._due = time.monotonic() + delay
+        self._wanted = _watched() if disp is None else disp and sys.stderr is not None
+        self._due = time.monotonic() + (0.0 if disp else DELAY)
         self._bar: Any = None
 
     def advance(self, steps: int = 1) -> None:
         """Record finished steps."""
-        if self._bar is None and time.monotonic() >= self._due:
+        if self._wanted and self._bar is None and time.monotonic() >= self._due:
             from tqdm import tqdm
 
             self._bar = tqdm(

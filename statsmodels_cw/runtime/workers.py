@@ -1,8 +1,9 @@
 """Run independent tasks through joblib, with one BLAS thread each."""
 
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from functools import cache
 from typing import Any, TypeVar
 
@@ -18,9 +19,33 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+class _BlasLimit(AbstractContextManager):
+    """The limit holds for the whole process, so the last thread to leave lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit.enter_context(
+                    _thread_pools().limit(limits=1, user_api="blas")
+                )
+            self._users += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.close()
+
+
+_BLAS_LIMIT = _BlasLimit()
+
+
 def one_blas_thread() -> AbstractContextManager[Any]:
     """Limit BLAS to one thread: sums then round alike on every machine size."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+    return _BLAS_LIMIT
 
 
 def _call(function: Callable[..., T], arguments: tuple) -> T:

@@ -1,5 +1,6 @@
 """Parallel runs, progress bars and interruption."""
 
+import io
 import os
 import signal
 import subprocess
@@ -10,8 +11,11 @@ import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import statsmodels_cw as cw
+from statsmodels_cw.runtime import memory
+from statsmodels_cw.runtime.workers import one_blas_thread
 from tests.data import one_plane
 
 MODEL = cw.clusterwise_ols("y ~ .", one_plane(1_200, p=3), n_clusters=3)
@@ -66,17 +70,72 @@ def test_a_dask_cluster_gives_the_serial_result_though_a_worker_dies(serial):
     assert_array_equal(found, serial)
 
 
-def test_progress_shows_when_asked_or_slow_and_never_with_disp_false(
-    capsys, monkeypatch
-):
-    def bar_shown(disp):
-        MODEL.fit(n_starts=2, refine=1, disp=disp)
-        return "Improving" in capsys.readouterr().err
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
 
-    monkeypatch.setattr("statsmodels_cw.runtime.progress.DELAY", 1e6)
-    assert (bar_shown(True), bar_shown(None)) == (True, False)
-    monkeypatch.setattr("statsmodels_cw.runtime.progress.DELAY", 0.0)
-    assert (bar_shown(None), bar_shown(False)) == (True, False)
+
+class Notebook(io.StringIO):
+    __module__ = "ipykernel.iostream"
+
+
+@pytest.mark.parametrize(
+    ("stream", "slow", "disp", "shown"),
+    [
+        (Terminal, True, None, True),
+        (Notebook, True, None, True),
+        (Terminal, False, None, False),
+        (Terminal, True, False, False),
+        (io.StringIO, True, None, False),
+        (io.StringIO, False, True, True),
+    ],
+)
+def test_progress_shows_when_asked_or_slow_and_watched(
+    monkeypatch, stream, slow, disp, shown
+):
+    monkeypatch.setattr("statsmodels_cw.runtime.progress.DELAY", 0 if slow else 1e6)
+    monkeypatch.setattr("sys.stderr", stream())
+    MODEL.fit(n_starts=2, refine=1, disp=disp)
+    assert ("Improving" in sys.stderr.getvalue()) == shown
+
+
+@pytest.mark.parametrize("disp", [None, True])
+def test_a_process_without_standard_error_can_fit(monkeypatch, disp):
+    monkeypatch.setattr("statsmodels_cw.runtime.progress.DELAY", 0)
+    monkeypatch.setattr("sys.stderr", None)
+    assert MODEL.fit(n_starts=2, refine=1, disp=disp).search.n_rounds == 1
+
+
+def test_blas_gets_its_threads_back_whichever_thread_ends_last():
+    def counts():
+        return {p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"}
+
+    with threadpool_limits(2):
+        first, second = one_blas_thread(), one_blas_thread()
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert counts() == {1}
+        second.__exit__(None, None, None)
+        with joblib.parallel_config(backend="threading"):
+            MODEL.fit(n_starts=300, refine=0, n_jobs=2)
+        assert counts() == {2}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"job/memory.max": "50000", "job/step/memory.max": "max"},
+        {"memory/memory.limit_in_bytes": "50000"},
+    ],
+)
+def test_a_containers_memory_limit_refuses_a_large_fit(tmp_path, monkeypatch, files):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | {"proc/self/cgroup": "0::/job/step"}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert memory.container_limit(tmp_path) == 50_000
+    monkeypatch.setattr(memory, "container_limit", lambda: 5_000)
+    with pytest.raises(MemoryError, match="1,200 rows"):
+        MODEL.fit()
 
 
 def test_ctrl_c_stops_a_fit():
