@@ -120,13 +120,18 @@ class OutOfFold:
         return 1 - (self.weights @ self.errors**2) / (self.weights @ centred**2)
 
     @property
-    def scores(self) -> np.ndarray:
-        """Each response's absolute errors over their expected size, sorted."""
+    def spread(self) -> np.ndarray:
+        """Each error's expected size."""
         counted = self.weights > 0
         spread = self.forecast.spread(np.where(counted, self.weights, 1.0))
         # A fold with a constant response expects no error at all.
-        spread = np.where(spread > 0, spread, spread.mean(axis=0))
-        return np.sort((np.abs(self.errors) * reciprocal(spread))[counted], axis=0)
+        return np.where(spread > 0, spread, spread.mean(axis=0))
+
+    @property
+    def scores(self) -> np.ndarray:
+        """Each response's absolute errors over their expected size, sorted."""
+        ratios = np.abs(self.errors) * reciprocal(self.spread)
+        return np.sort(ratios[self.weights > 0], axis=0)
 
 
 def response_factor(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
