@@ -11,6 +11,7 @@ from .. import design
 from ..design.blocks import Blocks
 from ..design.curves import Curve
 from ..engine.method import Method
+from ..engine.sample import Sample
 from ..results.layout import Layout
 from .arguments import is_auto, non_negative, whole_number
 from .fitting import Fitting
@@ -178,6 +179,25 @@ class ClusterwiseModel(Fitting, Model, ABC):
     def _reading(cls, options: dict[str, Any]) -> dict[str, Any]:
         """Take out of `options` what the design reads in step with the rows."""
         return {name: options.pop(name, None) for name in cls._data_arguments}
+
+    @property
+    def layout(self) -> Layout:
+        """The training data's names and shapes."""
+        return self._layout
+
+    @property
+    def sample(self) -> Sample:
+        """The training rows, as the engine sees them."""
+        return self._sample
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The arguments that, with the data, make this model again."""
+        return dict(self._options)
+
+    def method(self, n_clusters: int | None = None) -> Method:
+        """Return the engine's method; one cluster stands in for ``"auto"``."""
+        return self._method(n_clusters)
 
     def __repr__(self) -> str:
         rows, columns = self._sample.x.shape
