@@ -9,7 +9,7 @@ from scipy import stats
 from ..results import InvalidStatisticError
 from ..results.layout import check_alpha
 from .block import joint_test
-from .frame import NotedFrame
+from .frame import HandTable
 from .regression import EXACT, Regression, as_regression
 from .span import orthonormal
 
@@ -72,7 +72,7 @@ def anova_table(results: Any, alpha: float = 0.05) -> pd.DataFrame:
             statistic = np.nan
             notes.append(f"F is left out. {reason}")
     if fit.searched:
-        notes.append("The search raises R-squared, and the adjustment ignores it.")
+        notes.append("R-squared is too high: the rows were chosen to fit well.")
     if fit.shrinks or fit.soft:
         notes.append("The fit is not a projection: Explained is Total less Residual.")
     if not fit.has_constant:
@@ -89,7 +89,7 @@ def anova_table(results: Any, alpha: float = 0.05) -> pd.DataFrame:
     columns |= {name: [value, np.nan, np.nan] for name, value in overall.items()}
     columns["sigma"] = [np.nan, np.sqrt(means[1]), np.nan]
     index = pd.Index(["Explained", "Residual", "Total"], name="source")
-    return NotedFrame.of(columns, index, f"Analysis of Variance: {fit.response}", notes)
+    return HandTable.of(columns, index, f"Analysis of Variance: {fit.response}", notes)
 
 
 def _slopes(fit: Regression) -> np.ndarray:

@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import stats
-from statsmodels.stats.stattools import durbin_watson, jarque_bera
+from statsmodels.stats.stattools import jarque_bera
 
+from ..models.arguments import whole_number
+from ..report.tables import counted
+from .autocorrelation import breusch_godfrey, durbin_watson, has_lagged_response
 from .frame import NotedFrame
 from .regression import Regression, as_regression
 from .span import ROUNDING, Span, lengths, orthonormal
@@ -15,24 +18,34 @@ MAX_SHAPIRO_ROWS = 5_000  # SciPy's p-value is not accurate beyond
 Outcome = tuple[str, float, float]  # the test's name, its statistic and its p-value
 
 
-def residual_tests(results: Any) -> pd.DataFrame:
+def residual_tests(results: Any, lags: int = 1) -> pd.DataFrame:
     """Test the residuals for normality, constant variance, independence and linearity.
 
     The tests are Shapiro-Wilk (Jarque-Bera beyond 5,000 rows), Koenker's form of
-    Breusch-Pagan, two-sided Durbin-Watson in row order, and Ramsey's RESET with
-    the square and the cube of the fitted values.
+    Breusch-Pagan, two-sided Durbin-Watson, Breusch-Godfrey, and Ramsey's RESET with
+    the square and the cube of the fitted values. Rows are taken in the order of the
+    model's ``time`` within its ``groups``, or else as they stand.
 
     Parameters
     ----------
     results : results
         statsmodels' OLS or WLS results, a one-cluster fit, or ``res.clusters[k]``.
+    lags : int
+        The order of autocorrelation that Breusch-Godfrey tests.
 
     Returns
     -------
     DataFrame
-        Rows ``normality``, ``constant variance``, ``autocorrelation`` and
-        ``linearity``; columns ``test``, ``statistic`` and ``pvalue``. In a searched
-        cluster, and for PLS, PCR and ridge, ``pvalue`` is NaN and `notes` says why.
+        Rows ``normality``, ``constant variance``, ``autocorrelation``, ``serial
+        correlation`` and ``linearity``; columns ``test``, ``statistic`` and ``pvalue``.
+        A p-value that does not hold is NaN, and `notes` says why: all of them in a
+        searched cluster and for PLS, PCR and ridge; Durbin-Watson's if a predictor is
+        a lag of the response.
+
+    References
+    ----------
+    Greene, *Econometric Analysis*, chapters on heteroscedasticity and on serial
+    correlation.
 
     Examples
     --------
@@ -41,6 +54,7 @@ def residual_tests(results: Any) -> pd.DataFrame:
     >>> cw.residual_tests(res.fit()).loc["normality", "test"]
     'Shapiro-Wilk'
     """
+    lags = whole_number(lags, "lags")
     fit = as_regression(results)
     fit.require_residuals()
     resid = fit.resid / fit.resid.std()
@@ -48,7 +62,8 @@ def residual_tests(results: Any) -> pd.DataFrame:
     outcomes = {
         "normality": _normality(resid),
         "constant variance": _breusch_pagan(fit, resid),
-        "autocorrelation": _durbin_watson(resid, span.basis),
+        "autocorrelation": ("Durbin-Watson", *durbin_watson(fit, span)),
+        "serial correlation": ("Breusch-Godfrey", *breusch_godfrey(fit, span, lags)),
         "linearity": _reset(fit, span),
     }
     table = pd.DataFrame(outcomes.values(), outcomes, ["test", "statistic", "pvalue"])
@@ -57,7 +72,13 @@ def residual_tests(results: Any) -> pd.DataFrame:
     if fit.objection:
         table["pvalue"] = np.nan
         notes = [f"The p-values do not hold, and are left out: {fit.objection}."]
-    notes.append("Autocorrelation means something only if the rows' order does.")
+    elif reason := _against_durbin_watson(fit):
+        table.loc["autocorrelation", "pvalue"] = np.nan
+        notes.append(f"Durbin-Watson has no p-value: {reason}. Use Breusch-Godfrey.")
+    order = f"Breusch-Godfrey tests {counted(lags, 'lag')}."
+    if fit.time is None:
+        order += " Both tests of correlation assume that the rows are in time order."
+    notes.append(order)
     if table["statistic"].isna().any():
         notes.append("A blank test needs more rows, or more distinct fitted values.")
     if fit.robust:
@@ -66,6 +87,12 @@ def residual_tests(results: Any) -> pd.DataFrame:
             f"fit's {fit.results.cov_type} covariance."
         )
     return NotedFrame.of(table, None, f"Tests on the Residuals: {fit.response}", notes)
+
+
+def _against_durbin_watson(fit: Regression) -> str:
+    if has_lagged_response(fit):
+        return "a predictor is a lag of the response, which biases d towards 2"
+    return "" if fit.groups is None else "its law is for one series, not for groups"
 
 
 def _normality(resid: np.ndarray) -> Outcome:
@@ -87,24 +114,6 @@ def _breusch_pagan(fit: Regression, resid: np.ndarray) -> Outcome:
         return "Breusch-Pagan", np.nan, np.nan
     statistic = n * np.sum((squares @ basis) ** 2) / (squares @ squares)
     return "Breusch-Pagan", statistic, stats.chi2.sf(statistic, df)
-
-
-def _durbin_watson(resid: np.ndarray, basis: np.ndarray) -> Outcome:
-    """Refer d / 4 to the beta law that has its exact mean and variance."""
-    n, df = len(basis), len(basis) - basis.shape[1]
-    statistic = durbin_watson(resid)
-    if df < 2:
-        return "Durbin-Watson", statistic, np.nan
-    # d = e'Ae / e'e, with A = D'D for the differences D; M makes residuals.
-    steps = np.diff(basis, axis=0)
-    bends = np.diff(steps, axis=0, prepend=0, append=0)
-    trace = 2 * (n - 1) - np.sum(steps**2)  # of MA
-    trace_of_square = 6 * n - 8 - 2 * np.sum(bends**2) + np.sum((steps.T @ steps) ** 2)
-    mean = trace / df
-    variance = 2 * (trace_of_square - trace * mean) / (df * (df + 2))
-    size = mean * (4 - mean) / variance - 1
-    law = stats.beta(size * mean / 4, size * (1 - mean / 4), scale=4)
-    return "Durbin-Watson", statistic, 2 * min(law.cdf(statistic), law.sf(statistic))
 
 
 def _reset(fit: Regression, span: Span) -> Outcome:

@@ -8,7 +8,7 @@ from scipy import stats
 
 from ..design.messages import listing
 from ..results.layout import check_alpha
-from .frame import NotedFrame
+from .frame import HandTable
 from .regression import as_regression
 from .span import lengths
 
@@ -83,4 +83,4 @@ def coefficient_tests(results: Any, alpha: float = 0.05) -> pd.DataFrame:
         "vif": (fit.unit_errors * spread) ** 2,
     }
     index = pd.Index(fit.names, name="term")
-    return NotedFrame.of(columns, index, f"Coefficients: {fit.response}", notes)
+    return HandTable.of(columns, index, f"Coefficients: {fit.response}", notes)

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..report.tables import Displayed, Report, Table, number
+from ..report.tables import Displayed, Report, Table, number, significant
 
 MAX_ROWS, MAX_COLUMNS = 40, 16
-MAX_WIDTH = 104  # in characters; a wider table is printed in parts
 
 
 class NotedFrame(Displayed, pd.DataFrame):
@@ -18,6 +17,7 @@ class NotedFrame(Displayed, pd.DataFrame):
     _metadata = ["title", "notes"]  # noqa: RUF012 (pandas' own protocol)
     title: str
     notes: list[str]
+    _max_width: float = 104  # in characters; a wider table is printed in parts
 
     @classmethod
     def of(cls, data: Any, index: Any, title: str, notes: Sequence[str]) -> Any:
@@ -36,6 +36,10 @@ class NotedFrame(Displayed, pd.DataFrame):
     def _rows_shown(self, count: int) -> tuple[pd.DataFrame, str]:
         return self.iloc[:count], "the first"
 
+    def _columns_shown(self) -> tuple[list[Any], list[str]]:
+        """Return the columns to print, and notes that stand for the others."""
+        return list(self.columns), []
+
     def _footer(self, columns: pd.Index) -> list[list[str]]:
         return []
 
@@ -49,7 +53,7 @@ class NotedFrame(Displayed, pd.DataFrame):
         max_rows, max_columns : int or None
             The most to show; None shows all.
         """
-        return self._report(max_rows, max_columns, MAX_WIDTH)
+        return self._report(max_rows, max_columns, self._max_width)
 
     def _repr_html_(self) -> str:
         return self._report(MAX_ROWS, MAX_COLUMNS, np.inf).as_html()  # it scrolls
@@ -57,12 +61,13 @@ class NotedFrame(Displayed, pd.DataFrame):
     def _report(
         self, max_rows: int | None, max_columns: int | None, width: float
     ) -> Report:
-        shown, notes = self, list(self.notes)
+        columns, notes = self._columns_shown()
+        shown, notes = self, notes + self.notes
         if max_rows is not None and len(self) > max_rows:
             shown, which = self._rows_shown(max_rows)
             notes.append(f"Of {len(self):,} rows, {which} {max_rows} are shown.")
-        shown = shown.iloc[:, :max_columns]
-        if shown.shape[1] < self.shape[1]:
+        shown = shown.loc[:, shown.columns.isin(columns)].iloc[:, :max_columns]
+        if shown.shape[1] < len(columns):
             notes.append(f"Of {self.shape[1]:,} columns, {max_columns} are shown.")
         rows = [[str(self.index.name or ""), *map(str, shown.columns)]]
         for label, *values in shown.itertuples(name=None):
@@ -73,6 +78,28 @@ class NotedFrame(Displayed, pd.DataFrame):
             header, *body = ([row[j] for j in run] for row in rows)
             tables.append(Table(body, header, "" if tables else self.title))
         return Report(tables, notes)
+
+
+class HandTable(NotedFrame):
+    """A table to be checked by hand: in one piece, and with digits to spare."""
+
+    _max_width = np.inf
+    # These hold one figure each, which is printed under the table.
+    _single = ("t_critical", "rsquared", "rsquared_adj", "sigma")
+    _exact = ("sum_sq", "mean_sq", "estimate", "std_err")
+
+    def _cell(self, column: Any, value: Any) -> str:
+        if not isinstance(value, float) or np.isnan(value) or column == "df":
+            return super()._cell(column, value)
+        if column == "pvalue":
+            return significant(value, 3)
+        return significant(value, 7 if column in self._exact else 5)
+
+    def _columns_shown(self) -> tuple[list[Any], list[str]]:
+        single = self.loc[:, self.columns.isin(self._single)].max().dropna()
+        figures = [f"{name} = {significant(v, 6)}" for name, v in single.items()]
+        names = [name for name in self.columns if name not in self._single]
+        return names, [", ".join(figures) + "."] if figures else []
 
 
 def _runs(rows: list[list[str]], width: float) -> Iterator[list[int]]:

@@ -34,7 +34,8 @@ def plot_residuals(
     """Plot the residuals against the response, the fit, each predictor and row order.
 
     A normal quantile plot comes with them. The residuals of a weighted fit are
-    multiplied by the roots of their weights.
+    multiplied by the roots of their weights. The response contains the residual, so
+    the first panel slopes upward even when the model is right.
 
     Parameters
     ----------
@@ -93,6 +94,7 @@ def plot_residuals(
     line: Any = {"color": canvas.GREY, "linewidth": 0.8, "zorder": 0}
     for ax in axes[:-1]:
         ax.axhline(0, **line)
+    axes[0].set_title("Slopes upward by construction", size="small")
     ends = np.array([quantiles.min(), quantiles.max()])
     axes[-1].plot(ends, resid.mean() + ends * resid.std(ddof=1), **line)
     axes[0].figure.suptitle(title)
@@ -131,18 +133,21 @@ def _predictors(fit: Regression, terms: Any) -> list[Panel]:
         block = x[:, columns]
         dummies = np.isin(block, (0, 1)).all() and block.sum(axis=1).max() == 1
         if dummies and names[columns[0]] != term and ":" not in term:
-            panels.append(_level_panel(term, [names[j] for j in columns], block))
+            panels.append(_level_panel(fit, term, [names[j] for j in columns], block))
         else:
             panels += [Panel(names[j], x[:, j]) for j in columns]
     return [panel for panel in panels if terms is not None or np.ptp(panel.values)]
 
 
-def _level_panel(term: str, names: list[str], dummies: np.ndarray) -> Panel:
+def _level_panel(
+    fit: Regression, term: str, names: list[str], dummies: np.ndarray
+) -> Panel:
     """Return one panel for all the dummies of a qualitative term."""
     own = [name.removeprefix(term)[1:-1].removeprefix("T.") for name in names]
     numbers = dummies @ np.arange(1, len(names) + 1)
     used, codes = np.unique(numbers, return_inverse=True)
-    levels = [["(reference)", *own][int(number)] for number in used]
+    baseline = [level for level in fit.levels.get(term, ()) if level not in own]
+    levels = [[" or ".join(baseline) or "other", *own][int(n)] for n in used]
     return Panel(term, codes, levels if len(used) <= MAX_LEVELS else None)
 
 

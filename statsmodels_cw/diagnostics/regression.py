@@ -1,6 +1,6 @@
 """One view of a statsmodels fit or a cluster, so that each tool is written once."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -36,6 +36,10 @@ class Regression:
     # A mixture fits a component to all rows, in part. `scores` and `root` then
     # describe the rows that bear its label, but do not give its equation.
     soft: bool = False
+    # Of each qualitative term, with the baseline.
+    levels: dict[str, list[str]] = field(default_factory=dict)
+    time: np.ndarray | None = None
+    groups: np.ndarray | None = None
 
     @property
     def response(self) -> str:
@@ -106,9 +110,8 @@ class Regression:
 
     @property
     def robust(self) -> bool:
-        """Whether the user asked statsmodels for another covariance."""
-        plain = not isinstance(self.results, ClusterResults)
-        return plain and self.results.cov_type != "nonrobust"
+        """Whether a textbook fit has another covariance than the textbook's."""
+        return not self.objection and self.results.cov_type != "nonrobust"
 
     @property
     def objection(self) -> str:
@@ -179,6 +182,9 @@ def _from_cluster(cluster: ClusterResults) -> Regression:
         estimable=np.asarray(cluster.estimable),
         least_squares=method.local.affine_invariant,
         searched=cluster.searched,
+        levels=cluster._layout.data.levels,
+        time=rows.time,
+        groups=rows.groups,
     )
 
 
@@ -196,7 +202,7 @@ def _from_statsmodels(results: Any) -> Regression:
             f"of freedom count {results.nobs - results.df_resid:g}. Centre or rescale "
             "very large predictors, drop redundant ones, and fit again."
         )
-    return fit
+    return replace(fit, levels=_levels(model))
 
 
 def _on_own_columns(
@@ -235,9 +241,23 @@ def _check_statsmodels(results: Any) -> None:
         )
 
 
-def _terms(model: Any) -> dict[str, slice]:
+def _formula_record(model: Any) -> Any:
     # statsmodels 0.15 renamed the formula's record, which may be formulaic's.
-    record = getattr(model.data, "model_spec", getattr(model.data, "design_info", None))
+    return getattr(model.data, "model_spec", getattr(model.data, "design_info", None))
+
+
+def _levels(model: Any) -> dict[str, list[str]]:
+    record = _formula_record(model)
+    if hasattr(record, "factor_infos"):
+        found = {f.name(): info.categories for f, info in record.factor_infos.items()}
+    else:
+        contrasts = getattr(record, "factor_contrasts", {})
+        found = {str(factor): state.levels for factor, state in contrasts.items()}
+    return {name: list(map(str, levels or ())) for name, levels in found.items()}
+
+
+def _terms(model: Any) -> dict[str, slice]:
+    record = _formula_record(model)
     if record is None:
         names = map(str, model.exog_names)
         return {name: slice(j, j + 1) for j, name in enumerate(names)}

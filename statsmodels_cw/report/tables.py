@@ -21,16 +21,23 @@ def number(value: float) -> str:
     """Format a number so that small and large ones keep their meaning."""
     if math.isnan(value):
         return "n/a"
-    if value == 0 or 0.01 <= abs(value) < 1e5:
-        return f"{value + 0.0:.{4 if abs(value) < 1e3 else 2}f}"
-    return f"{value:.3g}"
+    if value == 0 or 0.01 <= abs(value) < 1e3:
+        return f"{value + 0.0:.4f}"
+    return significant(value, 6 if abs(value) > 1 else 3)
+
+
+def significant(value: float, digits: int) -> str:
+    """Format a number to at least so many digits, without an exponent if it can."""
+    if not 1e-4 <= abs(value) < 1e12:
+        return f"{value + 0.0:.{digits}g}"
+    return f"{value:.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
 
 
 def fixed(value: float, digits: int = 3) -> str:
     """Format a probability, a share or a test statistic."""
     if math.isnan(value):
         return "n/a"
-    return f"{value:.{digits}f}" if abs(value) < 1e5 else f"{value:.3g}"
+    return f"{value:.{digits}f}" if abs(value) < 1e9 else f"{value:.6g}"
 
 
 def counted(count: float, noun: str) -> str:

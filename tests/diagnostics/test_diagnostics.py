@@ -6,7 +6,7 @@ import statsmodels.formula.api as smf
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from scipy import stats
-from statsmodels.stats.diagnostic import het_breuschpagan
+from statsmodels.stats.diagnostic import acorr_breusch_godfrey, het_breuschpagan
 
 import statsmodels_cw as cw
 
@@ -90,6 +90,31 @@ def test_durbin_watson_pvalue_matches_simulation(cigarettes, formula):
     assert pvalue == pytest.approx(2 * min(share, 1 - share), abs=0.006)
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")  # on the form of its result
+@pytest.mark.parametrize("lags", [1, 4])
+def test_breusch_godfrey_matches_statsmodels(frame, lags):
+    fit = smf.ols("y ~ a + b + g", frame).fit()
+    found = cw.residual_tests(fit, lags).loc["serial correlation"]
+    assert_allclose(list(found.iloc[1:]), acorr_breusch_godfrey(fit, lags)[:2])
+
+
+def test_autocorrelation_is_tested_in_the_order_of_time(frame):
+    expected = cw.residual_tests(smf.ols("y ~ a", frame).fit())
+    shuffled = frame.assign(t=np.arange(48)).sample(frac=1, random_state=0)
+    res = cw.clusterwise_ols("y ~ a", shuffled, n_clusters=1, time="t").fit()
+    assert_allclose(cw.residual_tests(res)["pvalue"], expected["pvalue"])
+
+
+@pytest.mark.parametrize("formula", ["y ~ a + first", "y ~ fourth", "change ~ first"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_lagged_response_has_no_durbin_watson_pvalue(frame, formula, step):
+    y = frame.y
+    rows = frame.assign(first=y.shift(), fourth=y.shift(4), change=y.diff())
+    table = cw.residual_tests(smf.ols(formula, rows.drop("row 20")[::step]).fit())
+    assert list(table.index[table["pvalue"].isna()]) == ["autocorrelation"]
+    assert "lag of the response" in table.notes[1]
+
+
 def test_tests_with_nothing_to_examine_are_blank(frame):
     for formula, blank in ("y ~ 1", 2), ("y ~ g", 1):
         table = cw.residual_tests(smf.ols(formula, frame).fit())
@@ -120,8 +145,12 @@ def test_plot_picks_the_curved_predictor_among_many():
 
 def test_plot_draws_levels_and_awkward_text(frame):
     frame = frame.replace({"g": {"q": "q$x^$"}}).rename(index=lambda row: f"${row}^$")
+    plain = smf.ols("y ~ a + C(g, Treatment('r'))", frame).fit()
+    figure = cw.plot_residuals(plain, "g", fig=Figure())
+    assert figure.axes[2].get_xticklabels()[0].get_text() == "r"
+    assert "by construction" in figure.axes[0].get_title()
     res = cw.clusterwise_ols("y ~ a + g", frame, n_clusters=1).fit()
     figure = cw.plot_residuals(res, "g", fig=Figure())
     figure.draw_without_rendering()
     levels = [tick.get_text() for tick in figure.axes[2].get_xticklabels()]
-    assert levels == ["(reference)", r"q\$x^\$", "r"]
+    assert levels == ["p", r"q\$x^\$", "r"]

@@ -210,3 +210,17 @@ def test_frames_show_text_as_text_and_stay_frames(frame, tmp_path):
     report.to_pickle(tmp_path / "report")
     text = repr(pd.read_pickle(tmp_path / "report"))
     assert all(part in text for part in ["kept", "(threshold)", "Of 48 rows"])
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e3, 1e7])
+def test_printed_tables_can_be_checked_by_hand(frame, unit):
+    fit = smf.ols("y ~ a + b", frame.assign(y=frame.y * unit)).fit()
+
+    def printed(table, label):
+        [line] = [row for row in repr(table).splitlines() if row.startswith(label)]
+        return [float(cell) for cell in line.split()[1:]]
+
+    explained = printed(cw.anova_table(fit), "Explained")
+    assert_allclose(explained[:3], [fit.ess, 2, fit.mse_model], 1e-6)
+    slope = printed(cw.coefficient_tests(fit), "b ")
+    assert_allclose(slope[:2], [fit.params["b"], fit.bse["b"]], 1e-6)
