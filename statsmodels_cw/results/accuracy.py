@@ -26,6 +26,14 @@ _COLUMNS = {
 }
 
 
+def response_position(names: list[str], response: Any) -> int:
+    """Return the place of the response that is named; by default the first."""
+    if response is None:
+        return 0
+    places = {name: j for j, name in enumerate(names)}
+    return pick(places, [response], "response")[str(response)]
+
+
 def _figures(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> list[float]:
     """Return one response's row of the table, from the rows that have both values."""
     known = ~np.isnan(y + predicted) & (weights > 0)
@@ -110,9 +118,8 @@ class Accuracy(Displayed):
         -------
         Figure
         """
-        places = {name: j for j, name in enumerate(self._names)}
-        wanted = self._names[0] if response is None else response
-        [(name, j)] = pick(places, [wanted], "response").items()
+        j = response_position(self._names, response)
+        name = self._names[j]
         y, predicted = self._measured[:, j], self._predicted[:, j]
         rows = ~np.isnan(y + predicted) & (self._weights > 0)
         if not rows.any():

@@ -1,12 +1,16 @@
 """A fit as broom's data frames, and as a notebook's table."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
+from ..design.table import as_table
 from ..engine.method import TooFewRowsError
+from ..evidence.folds import OutOfFold
 from ..report.tables import Report, Table, number
 from .fitted import Fitted
 
@@ -21,11 +25,24 @@ def _alpha(conf_level: float) -> float:
     return 1 - conf_level
 
 
+def membership_tests(results: Any) -> np.ndarray:
+    """Return the logit's estimates, errors and p-values, (terms, K - 1, 3)."""
+    estimates = np.asarray(results.concomitant_params)[:, 1:]
+    errors = np.asarray(results.concomitant_bse)[:, 1:]
+    pvalues = 2 * stats.norm.sf(np.abs(estimates / errors))
+    return np.stack([estimates, errors, pvalues], axis=2)
+
+
+def rmse_by_response(held_out: OutOfFold) -> np.ndarray:
+    """Return each response's cross-validated RMSE, in its own units."""
+    return np.sqrt(np.average(held_out.errors**2, 0, held_out.weights))
+
+
 class Frames(Fitted):
     """A fit as broom's data frames, and as a notebook's table."""
 
     def tidy(
-        self: Any, conf_int: bool = False, conf_level: float = 0.95
+        self: Any, conf_int: bool = False, conf_level: float = 0.95, *, membership: bool = False
     ) -> pd.DataFrame:
         """Return a row for each cluster and term.
 
@@ -35,6 +52,9 @@ class Frames(Fitted):
             Add ``conf.low`` and ``conf.high``.
         conf_level : float
             Their coverage.
+        membership : bool
+            Add a mixture's log-odds of each component against the first, and a column
+            ``part``, which is ``"regression"`` or ``"membership"``.
 
         Returns
         -------
@@ -57,7 +77,27 @@ class Frames(Fitted):
                 low, high = np.asarray(part.conf_int(alpha)).T
                 columns |= {"conf.low": low, "conf.high": high}
             frames.append(pd.DataFrame(columns))
-        return self._named_if_several(pd.concat(frames, ignore_index=True))
+        frame = self._named_if_several(pd.concat(frames, ignore_index=True))
+        if not membership:
+            return frame
+        logit = self._tidy_membership(alpha)[frame.columns]
+        parts = frame.assign(part="regression"), logit.assign(part="membership")
+        return pd.concat(parts, ignore_index=True)
+
+    def _tidy_membership(self: Any, alpha: float) -> pd.DataFrame:
+        estimates, errors, pvalues = membership_tests(self).T.reshape(3, -1)
+        names, margins = self._layout.data.concomitant_names, stats.norm.isf(alpha / 2) * errors
+        columns = {
+            "cluster": np.repeat(np.arange(1, self.n_clusters), len(names)),
+            "term": np.tile(names, self.n_clusters - 1),
+            "estimate": estimates,
+            "std.error": errors,
+            "statistic": estimates / errors,
+            "p.value": pvalues,
+            "conf.low": estimates - margins,
+            "conf.high": estimates + margins,
+        }
+        return pd.DataFrame(columns)
 
     def _named_if_several(self, frame: pd.DataFrame) -> pd.DataFrame:
         return frame if self._layout.n_responses > 1 else frame.drop(columns="response")
@@ -77,8 +117,7 @@ class Frames(Fitted):
         rsquared = rmse = np.full(self._layout.n_responses, np.nan)
         with suppress(TooFewRowsError):
             held_out = analysis.validation.held_out()
-            rsquared = held_out.rsquared
-            rmse = np.sqrt(np.average(held_out.errors**2, 0, held_out.weights))
+            rsquared, rmse = held_out.rsquared, rmse_by_response(held_out)
         tested = analysis.searched or self.n_clusters == 1
         test = analysis.homogeneity if tested else None
         columns = {
@@ -120,7 +159,8 @@ class Frames(Fitted):
         -------
         DataFrame
             The data's columns, ``.cluster``, ``.fitted`` and, for the training rows,
-            ``.resid``. Several responses give ``.fitted_y1`` and so on.
+            ``.resid``. With components, ``.outside`` marks new rows beyond the limits
+            of `distances`. Several responses give ``.fitted_y1`` and so on.
         """
         if interval not in (None, *_INTERVALS):
             raise ValueError(
@@ -132,7 +172,7 @@ class Frames(Fitted):
                     f"{next(iter(options), 'interval')} applies to predictions. Pass "
                     "the rows to predict as newdata."
                 )
-            frame, clusters = self._training_frame(), self.labels
+            frame, clusters, outside = self._training_frame(), self.labels, None
             added = {".fitted": self.fittedvalues, ".resid": self.resid}
         else:
             added = {".fitted": self.predict(newdata, **options)}
@@ -143,19 +183,28 @@ class Frames(Fitted):
                 added |= {".lower": bounds[:, ::2], ".upper": bounds[:, 1::2]}
             options.pop("method", None)
             clusters = self.predict_cluster(newdata, **options)
-            frame = newdata
-            if not isinstance(newdata, pd.DataFrame):
-                request = self._layout.request(newdata, **options)
-                x = request.filled(request.rows.x)
-                frame = pd.DataFrame(x, request.index, self._layout.predictor_names)
+            outside = self._outside(newdata, options.get("groups"))
+            frame = self._new_frame(newdata, options)
         columns = {".cluster": np.asarray(clusters)}
         responses = self._layout.data.response_names
         for key, values in added.items():
             by_response = np.asarray(values).reshape(len(frame), len(responses)).T
             names = [key] if len(responses) == 1 else [f"{key}_{r}" for r in responses]
             columns |= dict(zip(names, by_response, strict=True))
+        if outside is not None:
+            columns[".outside"] = outside
         kept = frame.loc[:, [name not in columns for name in frame.columns]]
         return pd.concat([kept, pd.DataFrame(columns, frame.index)], axis=1)
+
+    def _new_frame(self, newdata: Any, options: dict[str, Any]) -> pd.DataFrame:
+        """Return the user's columns, or for unnamed values the model's predictors."""
+        if hasattr(newdata, "columns") or isinstance(newdata, Mapping):
+            table = as_table(newdata)
+            if not table.matrices:
+                return table.frame
+        request = self._layout.request(newdata, **options)
+        x = request.filled(request.rows.x)
+        return pd.DataFrame(x, request.index, self._layout.predictor_names)
 
     def _training_frame(self) -> pd.DataFrame:
         data, frame = self._layout.data, self._layout.data.frame

@@ -4,7 +4,8 @@ from .descriptions import Descriptions
 from .frames import Frames
 from .plots import Plots
 from .summaries import Summaries
+from .table import Tables
 
 
-class Reports(Summaries, Descriptions, Frames, Plots):
+class Reports(Summaries, Tables, Descriptions, Frames, Plots):
     """A fit's summary, tables, frames and plots."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...report.term_plots import curve_points
-from .. import variables
+from ..accuracy import response_position
 from ..fitted import Fitted
 from ..layout import check_alpha
 
@@ -22,10 +22,7 @@ class Plotting(Fitted):
     clusters: Any
 
     def _response_position(self, response: Any) -> int:
-        if response is None:
-            return 0
-        places = {name: j for j, name in enumerate(self._layout.data.response_names)}
-        return variables.pick(places, [response], "response")[str(response)]
+        return response_position(self._layout.data.response_names, response)
 
     def _points(self) -> tuple[np.ndarray | None, str]:
         """Return where the predictors lie along a curve, if they do, and the label."""
