@@ -20,9 +20,10 @@ def fewer_components(
     the prediction. The list ends with the most components that every fold holds.
     """
     fits = [predictor.fit.clusters[0] for predictor in held_out.predictors]
-    most = min(fit.root.shape[1] for fit in fits)
+    # A fold in which no predictor varies predicts its mean throughout.
+    most = min((fit.root.shape[1] for fit in fits if fit.root.size), default=1)
     paths = [
-        _path(fit, sample.take(train), sample.x[test])[: most + 1]
+        _path(fit, sample.take(train), sample.x[test], most)
         for fit, (train, test) in zip(fits, splits, strict=True)
     ]
     y, forecast = sample.y[held_out.rows], held_out.forecast
@@ -32,8 +33,9 @@ def fewer_components(
     ]
 
 
-def _path(fit: LocalFit, train: Sample, x: np.ndarray) -> np.ndarray:
-    """Return the predictions (1 + H, m, q) of new rows, from no component to all."""
+def _path(fit: LocalFit, train: Sample, x: np.ndarray, most: int) -> np.ndarray:
+    """Return the predictions (1 + most, m, q) of new rows, from no component on."""
     slopes = fit.unit_scores(train.x).T * train.w @ (train.y - fit.y_mean)
     terms = fit.unit_scores(x).T[:, :, None] * slopes[:, None, :]
-    return fit.y_mean + np.insert(terms, 0, 0, axis=0).cumsum(axis=0)
+    path = fit.y_mean + np.insert(terms, 0, 0, axis=0).cumsum(axis=0)
+    return path[np.minimum(np.arange(most + 1), len(terms))]

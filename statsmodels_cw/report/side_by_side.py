@@ -44,7 +44,9 @@ def _latex_figure(cell: str) -> str:
 class SectionedTable(Table):
     """A table with rules between its sections, and cells that span columns."""
 
-    def __init__(self, header: Sequence[str], sections: Sequence[Section], title: str) -> None:
+    def __init__(
+        self, header: Sequence[str], sections: Sequence[Section], title: str
+    ) -> None:
         self._header, self._sections = header, [s for s in sections if s.rows]
         rows: list[Row] = []
         for heading, body in self._sections:
@@ -71,7 +73,11 @@ class SectionedTable(Table):
             return "".join(cells).rstrip()
 
         width = sum(widths)
-        lines = [self.title.center(width).rstrip(), "=" * width, line(self._header, str)]
+        lines = [
+            self.title.center(width).rstrip(),
+            "=" * width,
+            line(self._header, str),
+        ]
         for heading, body in self._sections:
             lines += ["-" * width, *[heading] * bool(heading), *map(line, body)]
         return "\n".join([*lines, "=" * width])
@@ -106,7 +112,9 @@ class SectionedTable(Table):
             cells = [for_latex(row[0] or "")]
             for _, count, cell in list(_cells(row))[1:]:
                 text = _latex_figure(cell)
-                cells.append(rf"\multicolumn{{{count}}}{{c}}{{{text}}}" if count > 1 else text)
+                cells.append(
+                    rf"\multicolumn{{{count}}}{{c}}{{{text}}}" if count > 1 else text
+                )
             return " & ".join(cells) + r" \\"
 
         count = len(self._header)

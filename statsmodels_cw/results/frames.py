@@ -42,7 +42,11 @@ class Frames(Fitted):
     """A fit as broom's data frames, and as a notebook's table."""
 
     def tidy(
-        self: Any, conf_int: bool = False, conf_level: float = 0.95, *, membership: bool = False
+        self: Any,
+        conf_int: bool = False,
+        conf_level: float = 0.95,
+        *,
+        membership: bool = False,
     ) -> pd.DataFrame:
         """Return a row for each cluster and term.
 
@@ -86,7 +90,10 @@ class Frames(Fitted):
 
     def _tidy_membership(self: Any, alpha: float) -> pd.DataFrame:
         estimates, errors, pvalues = membership_tests(self).T.reshape(3, -1)
-        names, margins = self._layout.data.concomitant_names, stats.norm.isf(alpha / 2) * errors
+        names, margins = (
+            self._layout.data.concomitant_names,
+            stats.norm.isf(alpha / 2) * errors,
+        )
         columns = {
             "cluster": np.repeat(np.arange(1, self.n_clusters), len(names)),
             "term": np.tile(names, self.n_clusters - 1),

@@ -122,7 +122,9 @@ class Tables(Fitted):
         """
         if digits is not None and not (isinstance(digits, Integral) and digits >= 0):
             raise ValueError(f"digits={digits!r} must be a whole number, 0 or more.")
-        levels = STAR_LEVELS * stars if isinstance(stars, bool) else tuple(np.ravel(stars))
+        levels = (
+            STAR_LEVELS * stars if isinstance(stars, bool) else tuple(np.ravel(stars))
+        )
         if not all(0 < level < 1 for level in levels):
             raise ValueError(f"stars={stars!r} must be p-values, as (0.05, 0.01).")
         j = response_position(self._layout.data.response_names, response)
@@ -131,7 +133,12 @@ class Tables(Fitted):
         name = self._layout.data.response_names[j]
         table = SectionedTable(
             build.header(),
-            [*build.coefficients(shown), build.membership(), build.sizes(), build.fit()],
+            [
+                *build.coefficients(shown),
+                build.membership(),
+                build.sizes(),
+                build.fit(),
+            ],
             f"{self.model.title}: {name}" if title is None else title,
         )
         return PaperTable(table, build.notes(len(shown)))
@@ -169,10 +176,14 @@ class _TableBuilder:
         places = np.arange(len(data.column_names))
         if terms is None:
             pvalues = np.fmin.reduce(self.tests[:, :, 2], axis=1)
-            return places[largest_terms(self.layout, stats.norm.isf(pvalues / 2), _MAX_TERMS)]
+            return places[
+                largest_terms(self.layout, stats.norm.isf(pvalues / 2), _MAX_TERMS)
+            ]
         known = dict(zip(data.column_names, places[:, None], strict=True))
         known |= {term: places[columns] for term, columns in data.terms.items()}
-        return pd.unique(np.hstack(list(variables.pick(known, terms, "terms").values())))
+        return pd.unique(
+            np.hstack(list(variables.pick(known, terms, "terms").values()))
+        )
 
     def coefficients(self, shown: np.ndarray) -> list[Section]:
         names = self.layout.data.column_names
@@ -185,7 +196,10 @@ class _TableBuilder:
         for i in shown:
             tests = self.tests[i, :2] if shared[i] else self.tests[i]
             above, below = _estimate_rows(names[i], tests, self.digits, self.stars)
-            rows = self._row(above, _pvalue(equal[i]) * (not shared[i])), self._row(below)
+            rows = (
+                self._row(above, _pvalue(equal[i]) * (not shared[i])),
+                self._row(below),
+            )
             (common if shared[i] else own).rows.extend(rows)
         return [own, common]
 
@@ -203,7 +217,9 @@ class _TableBuilder:
         *pooled, own = (fit._cluster_figures(self.response) for fit in self.fits)
         rows = []
         for name, values in own.items():
-            first = [value for figures in pooled for value in figures.get(name, [np.nan])]
+            first = [
+                value for figures in pooled for value in figures.get(name, [np.nan])
+            ]
             rows.append(self._row([name, *map(_figure, [*first, *values])]))
         return Section("", rows)
 
@@ -216,18 +232,27 @@ class _TableBuilder:
         with suppress(TooFewRowsError):
             both = [validation.single, validation.held_out()][: len(self.fits)]
             figures["Cross-validated R²"] = [held.rsquared[j] for held in both]
-            figures["Cross-validated RMSE"] = [rmse_by_response(held)[j] for held in both]
-        return Section("", [self._row([k, *map(_figure, v)]) for k, v in figures.items()])
+            figures["Cross-validated RMSE"] = [
+                rmse_by_response(held)[j] for held in both
+            ]
+        return Section(
+            "", [self._row([k, *map(_figure, v)]) for k, v in figures.items()]
+        )
 
     def notes(self, n_shown: int) -> list[str]:
-        first, own = self.fits[0]._analysis.covariance.note, self.analysis.covariance.note
+        first, own = (
+            self.fits[0]._analysis.covariance.note,
+            self.analysis.covariance.note,
+        )
         notes = ["Standard errors in parentheses."]
         if self.stars:
             marks = (f"{'*' * i} p < {p:g}" for i, p in enumerate(self.stars, 1))
             notes.append(", ".join(marks) + ".")
         notes += [own] if first == own else [f"Pooled: {first}", f"Clusters: {own}"]
         if self.count > 1:
-            notes.append("p (equal): Wald test that all clusters have the same coefficient.")
+            notes.append(
+                "p (equal): Wald test that all clusters have the same coefficient."
+            )
         if np.isnan(self.tests[:, :, 0]).any():
             notes.append("n/a: not identified from that cluster's rows.")
         if hidden := len(self.tests) - n_shown:

@@ -77,7 +77,9 @@ def _from_pairs(pairs: list[Any], data: Data) -> list[Split]:
             "A list as cv holds (train, test) pairs of positions, or a fold for each row."
         )
     parts = [np.asarray(part) for pair in pairs for part in pair]
-    reach = max((len(p) if p.dtype == bool else p.max(initial=0) + 1 for p in parts), default=0)
+    reach = max(
+        (len(p) if p.dtype == bool else p.max(initial=0) + 1 for p in parts), default=0
+    )
     if reach > data.n_given:
         raise ValueError(
             f"cv goes past the {data.n_given:,} rows. Give positions counted from 0, "
@@ -94,7 +96,9 @@ def _from_pairs(pairs: list[Any], data: Data) -> list[Split]:
 def _warn_of_leaks(splits: list[Split], sample: Sample) -> None:
     """Say so if held-out rows have their group, or a copy, among the training rows."""
     dependence = sample.dependence
-    if not (isinstance(dependence, Groups | RepeatedRows) and sample.predicts_new_groups):
+    if not (
+        isinstance(dependence, Groups | RepeatedRows) and sample.predicts_new_groups
+    ):
         return
     blocks = dependence.blocks
     count = sum(np.isin(blocks[test], blocks[train]).sum() for train, test in splits)

@@ -1,28 +1,20 @@
 """Cross-validation of a model."""
 
-import warnings
-from collections.abc import Iterable
-from copy import copy, deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..assign import check_method
-from ..engine.sample import Sample
-from ..evidence.folds import (
-    FOLD_EFFORT,
-    Learner,
-    Searcher,
-    Split,
-    make_splits,
-    out_of_fold,
-)
+from ..evidence.folds import FOLD_EFFORT, out_of_fold
 from ..models import ClusterwiseModel
-from ..models.arguments import is_auto, whole_number
+from ..models.arguments import whole_number
 from ..models.fitting import check_effort
 from ..report.tables import Displayed, Report, Table, fixed, number
+from ..results.accuracy import Accuracy
 from ..runtime.seeds import Stream
+from .splits import read_splits
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,6 +34,8 @@ class CrossValidation(Displayed):
         Each row's prediction when held out: NaN if it never was, the mean if often.
     n_folds : int
         The number of splits.
+    accuracy : Accuracy
+        Each response's error in its own units, with its bias, slope and RPD.
     """
 
     rmse: float
@@ -49,6 +43,16 @@ class CrossValidation(Displayed):
     rsquared: Any
     predictions: Any
     n_folds: int
+    accuracy: Accuracy
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each response: ``rmsep``, ``bias``, ``slope``, ``rpd`` and more."""
+        return self.accuracy.table
+
+    def plot(self, response: Any = None, *, ax: Any = None) -> Any:
+        """Draw held-out predictions against measured values; see `Accuracy.plot`."""
+        return self.accuracy.plot(response, ax=ax)
 
     def summary(self) -> Report:
         """Return the figures as a table."""
@@ -57,7 +61,11 @@ class CrossValidation(Displayed):
             ("R-squared", fixed(np.mean(self.rsquared))),
             ("Folds", str(self.n_folds)),
         ]
-        return Report([Table.of_facts(left, right, "Cross-Validation")])
+        tables = [Table.of_facts(left, right, "Cross-Validation")]
+        if len(self.table) == 1:
+            return Report(tables)
+        note = "The overall RMSE is in units of the responses' standard deviations."
+        return Report(tables + self.accuracy.summary().tables, [note])
 
 
 def check_model(model: Any) -> None:
@@ -69,29 +77,6 @@ def check_model(model: Any) -> None:
         raise TypeError(
             f"Expected a clusterwise model, not {type(model).__name__}. {cure}"
         )
-
-
-def read_splits(cv: Any, sample: Sample, rng: np.random.Generator) -> list[Split]:
-    """Return the training and test positions that `cv` stands for."""
-    if hasattr(cv, "get_n_splits"):
-        if getattr(cv, "random_state", 0) is None:  # or it would use the global state
-            cv = copy(cv)
-            cv.random_state = int(deepcopy(rng).integers(2**31))
-        y = sample.y[:, 0] if sample.y.shape[1] == 1 else sample.y
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The groups parameter is ignored")
-            cv = list(cv.split(sample.x, y, sample.groups))
-    if isinstance(cv, str) or not isinstance(cv, Iterable):
-        count = whole_number(cv, "cv", 2, ", or a scikit-learn splitter")
-        return make_splits(sample, count, rng)
-    positions = np.arange(len(sample))
-    splits = [(positions[train], positions[test]) for train, test in cv]
-    if not splits or any(len(np.intersect1d(*split)) for split in splits):
-        raise ValueError(
-            "cv must give at least one (train, test) pair of positions, with no row in "
-            "both."
-        )
-    return splits
 
 
 def cross_validate(
@@ -115,9 +100,12 @@ def cross_validate(
     ----------
     model : ClusterwiseModel
         The model, not its results.
-    cv : int, splitter or iterable
-        A number of random folds, which keep groups whole; a scikit-learn splitter;
-        or (train, test) positions among the model's rows.
+    cv : int, "loo", array_like, str or splitter
+        A number of folds, or ``"loo"`` to leave out one row at a time; both keep a
+        group, or the copies of a row, together. Or your own folds: a fold for each row
+        (-1 is never held out), the name of a column that holds them, a scikit-learn
+        splitter, or (train, test) positions. If yours split groups or copies, a
+        warning says so.
     assign, seed, n_jobs, disp
         As in ``fit``.
     method : {"weighted", "direct"}
@@ -128,7 +116,7 @@ def cross_validate(
     Returns
     -------
     CrossValidation
-        With `rmse`, `rmse_se` and `predictions`.
+        With `rmse`, `rmse_se`, `predictions`, each response's `table`, and `plot()`.
 
     Examples
     --------
@@ -140,15 +128,13 @@ def cross_validate(
     """
     check_model(model)
     check_method(method)
-    model._check_assign(assign)
+    model.check_assign(assign)
     effort = check_effort(FOLD_EFFORT, n_starts, refine)
     layout, sample = model._layout, model._sample
     rng = Stream.FOLDS.rng(whole_number(seed, "seed", 0))
-    splits = read_splits(cv, sample, rng)
-    model._check_data()
-    learn: Learner = Searcher(model._method(), effort)
-    if is_auto(model.n_clusters):
-        learn = model._chooser(assign, effort)
+    splits = read_splits(cv, layout.data, sample, rng)
+    model.check_data()
+    learn = model.learner(assign, effort)
     [held_out] = out_of_fold(
         sample, splits, learn, [assign], rng, method=method, n_jobs=n_jobs, disp=disp
     )
@@ -162,4 +148,10 @@ def cross_validate(
         layout.per_response(held_out.rsquared),
         layout.by_response(predictions, layout.data.index),
         len(splits),
+        Accuracy(
+            sample.y[held_out.rows],
+            held_out.forecast.mean,
+            layout.data.response_names,
+            weights=held_out.weights,
+        ),
     )
