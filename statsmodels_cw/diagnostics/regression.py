@@ -182,7 +182,7 @@ def _from_cluster(cluster: ClusterResults) -> Regression:
         estimable=np.asarray(cluster.estimable),
         least_squares=method.local.affine_invariant,
         searched=cluster.searched,
-        levels=cluster._layout.data.levels,
+        levels=getattr(cluster._layout.data, "levels", {}),
         time=rows.time,
         groups=rows.groups,
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .escaping import for_latex
-from .tables import WIDTH, Report, Table
+from .tables import PLAIN_TEXT, WIDTH, Report, Table
 
 _FIGURE = re.compile(r"(\(?-?[\d.]+)(?:e([-+]\d+))?(\)?)(\**)")
 
@@ -86,15 +86,16 @@ class SectionedTable(Table):
         """Return the table as HTML."""
 
         def line(row: Row, tag: str = "td") -> str:
-            cells = [
-                f'<{tag} colspan="{count}" style="text-align:{"center" if j else "left"}">'
-                f"{html.escape(cell)}</{tag}>"
-                for j, count, cell in _cells(row)
-            ]
+            cells = []
+            for j, count, cell in _cells(row):
+                style = f'style="text-align:{"center" if j else "left"}"'
+                cells.append(
+                    f'<{tag} colspan="{count}" {style}>{html.escape(cell)}</{tag}>'
+                )
             return f"<tr>{''.join(cells)}</tr>"
 
         lines = [
-            '<table class="tex2jax_ignore mathjax_ignore" style="border-collapse:collapse">',
+            f'<table class="{PLAIN_TEXT}" style="border-collapse:collapse">',
             f"<caption>{html.escape(self.title)}</caption>",
             f"<thead>{line(self._header, 'th')}</thead>",
         ]

@@ -15,6 +15,8 @@ from statsmodels.iolib.table import SimpleTable
 from .escaping import for_csv, for_latex
 
 WIDTH = 78
+# These HTML classes keep notebooks from reading dollar signs as mathematics.
+PLAIN_TEXT = "tex2jax_ignore mathjax_ignore"
 
 
 def number(value: float) -> str:
@@ -106,8 +108,7 @@ class Table(SimpleTable):
 
     def as_html(self, **options: Any) -> str:
         """Return the table as HTML."""
-        # The classes keep notebooks from reading dollar signs as mathematics.
-        lines = ['<table class="simpletable tex2jax_ignore mathjax_ignore">']
+        lines = [f'<table class="simpletable {PLAIN_TEXT}">']
         if self.title:
             lines.append(f"<caption>{html.escape(self.title)}</caption>")
         for i, row in enumerate(self._rows):
@@ -185,7 +186,7 @@ class Report(Summary):
 
     def as_html(self) -> str:
         """Return the summary as HTML."""
-        paragraph = '<p class="tex2jax_ignore mathjax_ignore">{}</p>'
+        paragraph = f'<p class="{PLAIN_TEXT}">{{}}</p>'
         headline = paragraph.format(f"<strong>{html.escape(self.headline)}</strong>")
         notes = paragraph.format("<br/>\n".join(map(html.escape, self._notes)))
         return self._join(headline, [table.as_html() for table in self.tables], notes)

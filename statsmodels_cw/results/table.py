@@ -34,7 +34,7 @@ def _decimals(estimates: np.ndarray, errors: np.ndarray) -> int:
 def _estimate_rows(
     name: str, tests: np.ndarray, digits: int | None, stars: Sequence[float]
 ) -> tuple[list[Any], list[Any]]:
-    """Return a row of starred estimates and one of errors, from (columns, 3) `tests`."""
+    """Return a row of starred estimates and a row of errors, from `_tests`."""
     estimates, errors, _ = tests.T
     decimals = _decimals(estimates, errors) if digits is None else digits
     form = f".{decimals}f" if digits is not None or decimals <= _MAX_DECIMALS else ".2e"

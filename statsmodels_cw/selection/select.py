@@ -143,7 +143,7 @@ def _values(given: Any, name: str) -> list[Any]:
 
 def _candidate(model: ClusterwiseModel, setting: dict[str, Any]) -> ClusterwiseModel:
     """Apply a setting; levels listed for other clusters give way to their largest."""
-    options = model._options | setting
+    options = model.options | setting
     for name in options.keys() & {"n_components", "alpha"}:
         if np.ndim(options[name]) and len(options[name]) != setting["n_clusters"]:
             options[name] = max(options[name])
@@ -164,9 +164,9 @@ class _Comparison:
     def validate(
         self, candidate: ClusterwiseModel, keep: bool = False
     ) -> list[OutOfFold]:
-        learn, rng = Searcher(candidate._method(), self.effort), deepcopy(self.rng)
+        learn, rng = Searcher(candidate.method(), self.effort), deepcopy(self.rng)
         return out_of_fold(
-            self.model._sample,
+            self.model.sample,
             self.splits,
             learn,
             self.rules,
@@ -179,7 +179,7 @@ class _Comparison:
         """Return one regression's errors with 0, 1, ... components, up to `most`."""
         candidate = _candidate(self.model, setting | {"n_components": max(most, 1)})
         held_out = self.validate(candidate, keep=True)[0]
-        return fewer_components(held_out, self.model._sample, self.splits)
+        return fewer_components(held_out, self.model.sample, self.splits)
 
     def entries(
         self, setting: dict[str, Any], path: list[OutOfFold] | None
@@ -293,8 +293,8 @@ def select(
     grid, rules = _grid(model, n_clusters, options), _values(assign, "assign")
     for rule in rules:
         model.check_assign(rule)
-    sample, rng = model._sample, Stream.FOLDS.rng(whole_number(seed, "seed", 0))
-    splits = read_splits(cv, model._layout.data, sample, rng)
+    sample, rng = model.sample, Stream.FOLDS.rng(whole_number(seed, "seed", 0))
+    splits = read_splits(cv, model.layout.data, sample, rng)
     folds = {"method": method, "n_jobs": n_jobs}
     entries = _Comparison(model, splits, rules, effort, rng, folds).run(grid, disp)
 
@@ -323,7 +323,7 @@ def _grid(
     counts = {whole_number(k, "n_clusters") for k in _values(n_clusters, "n_clusters")}
     grid = {"n_clusters": sorted(counts | {1})}
     grid |= {name: _values(given, name) for name, given in options.items()}
-    if _is_count(own := model._options.get("n_components")):
+    if _is_count(own := model.options.get("n_components")):
         grid.setdefault("n_components", [own])  # so that the table shows what was used
     if grid.get("n_components") == [0]:
         raise ValueError("n_components=0 is the mean alone. Add a number to compare.")
@@ -354,7 +354,7 @@ def _choose(entries: list[_Entry], judge: Judge) -> tuple[_Entry, Choice]:
     winner, standard = best.pop(1)
     verdicts = [Verdict(1, standard.rmse, True, ONE_IS_BEST)]
     for entry, held_out in best.values():
-        method, kept = entry.model._method(), winner.model._method()
+        method, kept = entry.model.method(), winner.model.method()
         verdicts.append(judge.verdict(method, held_out, kept, standard))
         if verdicts[-1].kept:
             winner, standard = entry, held_out
@@ -370,7 +370,7 @@ def _choose_mixture(
         assert isinstance(model, RegressionMixture)
         with suppress(TooFewRowsError):
             rng = Stream.SEARCH.rng(seed)
-            found[model] = model._method().fit(model._sample, effort, rng)
+            found[model] = model.method().fit(model.sample, effort, rng)
     ranked = sorted(
         (entry for entry in entries if entry.model in found),
         key=lambda e: (found[e.model].score, e.held_out.rmse if e.held_out else 0),

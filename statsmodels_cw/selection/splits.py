@@ -74,7 +74,7 @@ def _from_pairs(pairs: list[Any], data: Data) -> list[Split]:
     """Read positions or masks, among the model's rows or else among those given."""
     if any(len(pair) != 2 for pair in pairs):
         raise ValueError(
-            "A list as cv holds (train, test) pairs of positions, or a fold for each row."
+            "cv must list (train, test) pairs of positions, or a fold for each row."
         )
     parts = [np.asarray(part) for pair in pairs for part in pair]
     reach = max(
@@ -106,7 +106,7 @@ def _warn_of_leaks(splits: list[Split], sample: Sample) -> None:
         twin = "a row of their group" if isinstance(dependence, Groups) else "a copy"
         warnings.warn(
             f"With this cv, {count:,} held-out rows have {twin} among the training "
-            f"rows, so the error understates that on new {dependence.noun}. A number of "
+            f"rows, so the error is too low for new {dependence.noun}. A number of "
             "folds, as in cv=10, or cv='loo' keeps them together.",
             stacklevel=4,
         )

@@ -130,7 +130,7 @@ def cross_validate(
     check_method(method)
     model.check_assign(assign)
     effort = check_effort(FOLD_EFFORT, n_starts, refine)
-    layout, sample = model._layout, model._sample
+    layout, sample = model.layout, model.sample
     rng = Stream.FOLDS.rng(whole_number(seed, "seed", 0))
     splits = read_splits(cv, layout.data, sample, rng)
     model.check_data()
