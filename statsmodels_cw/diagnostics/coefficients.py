@@ -41,7 +41,7 @@ def coefficient_tests(results: Any, alpha: float = 0.05) -> pd.DataFrame:
     fit = as_regression(results)
     results = fit.results
     notes = [
-        f"t_critical is two-sided, at the {100 * alpha:g}% level; the intervals cover "
+        f"The tests are two-sided, at the {100 * alpha:g}% level; the intervals cover "
         f"{100 * (1 - alpha):g}%."
     ]
     notes += fit.inference_notes

@@ -106,7 +106,9 @@ class Selection(Displayed):
 
         names = list(self.table.columns)
         rows = [list(map(show, names, row)) for row in self.table.itertuples(False)]
-        notes = [self._choice.explanation()]
+        notes = ["* marks the setting with the lowest cross-validated error."]
+        if len(self._asked["n_clusters"]) > 1:
+            notes = [self._choice.explanation()]
         if self.table["rmse"].isna().any():
             notes.append("n/a: the folds have too few rows or groups for that setting.")
         notes += self._component_notes()

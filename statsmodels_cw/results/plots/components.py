@@ -147,7 +147,7 @@ class ComponentPlots(Plotting, Calibration):
         Parameters
         ----------
         exog : DataFrame, dict or array, optional
-            New rows, drawn over the training rows.
+            New rows, drawn over the training rows; both on the limits for new rows.
         alpha : float
             The share of ordinary rows that exceeds each limit.
         ax : Axes, optional
@@ -156,6 +156,10 @@ class ComponentPlots(Plotting, Calibration):
         -------
         Figure
         """
-        fitted = self.distances(None, alpha)[self._analysis.sample.w > 0]
-        new = None if exog is None else self.distances(exog, alpha).dropna()
+        fitted, new = self.distances(None, alpha)[self._analysis.sample.w > 0], None
+        if exog is not None:
+            new, domain = self.distances(exog, alpha).dropna(), self._analysis.domain
+            assert domain is not None
+            t2, q = domain.limits(alpha)[fitted["cluster"]].T
+            fitted = fitted.assign(t2_limit=t2, q_limit=q)
         return component_plots.plot_outliers(fitted, new, percent_level(alpha), ax)
