@@ -10,6 +10,7 @@ from ..engine.sample import Sample
 from ..runtime.memory import chunks
 
 _MOST_TRIED = 32  # columns at each split
+_MOST_ROWS = 20_000  # that shape a tree; all rows then fill its leaves
 _GREEDY_SHARE = 0.6  # of the rows and of the columns, for a tree of best splits
 
 
@@ -72,11 +73,12 @@ class Forest:
     ) -> Self:
         """Grow trees that predict y (n, q)."""
         x, rows = x.astype(np.float32), np.arange(len(x), dtype=np.int32)
+        sample = Sample(x, y, weights)
         nodes, contents, importance = [], [], np.full(x.shape[1], 1e-9)
         for number in range(n_trees):
             # Best splits find sharp edges; grown to single rows, they follow noise.
             grow = _greedy_tree if number % 2 and leaf_size > 1 else _random_tree
-            tree = grow(Sample(x, y, weights), leaf_size, rng)
+            tree = grow(sample.draw(_MOST_ROWS, rng), leaf_size, rng)
             to_right = tree.children_right - np.arange(tree.node_count)
             column, threshold = tree.feature.astype("i4"), tree.threshold.astype("f4")
             nodes.append((column, threshold, to_right.astype("i4")))

@@ -25,7 +25,6 @@ _MOST_SLOPES = 20
 _N_SCORES = 10  # principal components, added to more than _MOST_SLOPES predictors
 _PENALTY = 1.0  # on standardised slopes: as much as one row pulls them to zero
 _STEPS = 3  # of the alternation; fits that stop early differ more, and average better
-_ROWS_PER_LEAF_ROW = 20_000  # past this the leaves grow, and the trees do not
 
 
 class Plan(NamedTuple):
@@ -135,8 +134,7 @@ class Layer:
         """Fit residuals on standardised columns."""
         y_unit = np.sqrt(np.average(sample.y**2, 0, sample.w))
         y = sample.y * reciprocal(y_unit)
-        leaf_size = max(plan.leaf_size, -(-len(sample) // _ROWS_PER_LEAF_ROW))
-        forest = Forest.grow(sample.x, y, sample.w, plan.n_trees, leaf_size, rng)
+        forest = Forest.grow(sample.x, y, sample.w, plan.n_trees, plan.leaf_size, rng)
         used = np.sort(np.argsort(-forest.importance, kind="stable")[:_MOST_SLOPES])
         narrow = Sample(sample.x[:, used], y, sample.w)
         equations = _cluster_equations(narrow, plan, forest.importance[used], rng)

@@ -7,37 +7,16 @@ from typing import Any, Self
 import numpy as np
 from scipy.optimize import nnls
 
-from ..assign import Predictor, make_predictor
 from ..assign.predictor import Forecast
-from ..engine.method import Method, TooFewRowsError
+from ..engine.method import Method
 from ..engine.sample import Sample
-from ..evidence.folds import FOLD_EFFORT, OutOfFold, Split, make_splits, response_factor
-from ..local import OLS, PLS, Ridge
+from ..evidence.folds import OutOfFold, Split, make_splits, response_factor
 from ..runtime.progress import Progress
 from ..runtime.workers import run_tasks
-from .layers import Layers, weighted_equations
+from .layers import weighted_equations
+from .members import Members, few_cluster_methods, fit_members
 
 N_FOLDS = 5
-_FEW_CLUSTERS = (1, 2, 3)
-_ROWS_PER_SLOPE = 20  # with fewer, clusters of least squares are hard to find
-
-
-@dataclass(frozen=True)
-class Members:
-    """Fits to the same rows: some of a few clusters, then the layered ones."""
-
-    few: dict[int, Predictor]  # by the method's position
-    layered: Layers
-
-    def forecasts(self, rows: Sample) -> Forecast:
-        """Return all the forecasts, each part as (members, m, q)."""
-        found = [member.forecast(rows, "weighted") for member in self.few.values()]
-        found += self.layered.forecasts(rows)
-        return Forecast(*map(np.stack, zip(*found, strict=True)))
-
-    def keeping(self, positions: Sequence[int]) -> Self:
-        """Return the members with only some of the fits of a few clusters."""
-        return replace(self, few={j: self.few[j] for j in positions})
 
 
 def _mix(forecasts: Forecast, weights: np.ndarray) -> Forecast:
@@ -99,59 +78,25 @@ def _with_misfit(forecast: Forecast, misfit: float) -> Forecast:
     return forecast._replace(between=forecast.between + misfit * forecast.within)
 
 
-def _likeliest_misfit(forecast: Forecast, errors: np.ndarray, w: np.ndarray) -> float:
+def _likeliest_misfit(held_out: OutOfFold) -> float:
     """Return the variance that no row's weight lessens, as a multiple of the noise."""
+    w, errors = held_out.weights, np.abs(held_out.errors)
     if not np.ptp(w):
         return 0.0
 
     def deviance(misfit: float) -> float:
-        spread = _with_misfit(forecast, misfit).spread(w)
-        scale = np.mean(np.abs(errors) / spread, axis=0) + np.finfo(float).tiny
+        forecast = _with_misfit(held_out.forecast, misfit)
+        spread = replace(held_out, forecast=forecast).spread
+        scale = np.mean(errors / spread, axis=0) + np.finfo(float).tiny
         return float(np.log(spread).mean() + np.log(scale).mean())
 
     return float(min([0, *np.geomspace(0.1 / w.max(), 10 / w.min(), 30)], key=deviance))
 
 
-def _few_cluster_methods(method: Method, sample: Sample) -> list[Method]:
-    counts = sorted({*_FEW_CLUSTERS, method.n_clusters})
-    methods = [method.with_clusters(count) for count in counts]
-    n, p = sample.x.shape
-    if method.local.affine_invariant and n < _ROWS_PER_SLOPE * p and p > 1:
-        geometry = replace(method.geometry, intercept=True)
-        methods += [Method(PLS(), geometry, count, None) for count in counts[1:]]
-    return methods
-
-
-def _fit_members(
-    sample: Sample,
-    rows: np.ndarray,
-    methods: Sequence[Method],
-    rng: np.random.Generator,
-) -> Members:
-    """Fit the given rows, passing over the methods that they cannot support."""
-    train = sample.take(rows)
-
-    def learn(method: Method) -> Predictor:
-        fit = method.for_share(len(rows) / len(sample)).fit(train, FOLD_EFFORT, rng)
-        return make_predictor(train, fit, "auto", rng)
-
-    geometry = replace(methods[0].geometry, intercept=True)
-    pooled = Method(Ridge(), geometry, tuning=None)
-    if not np.ptp(train.x, axis=0).any():  # a rare value may all be held out
-        pooled = Method(OLS(), geometry)
-    few = {}
-    for j, method in enumerate(methods):
-        try:
-            few[j] = learn(method)
-        except TooFewRowsError:
-            continue
-    return Members(few, Layers.fit(train, learn(pooled), rng))
-
-
 def _run_fold(
     sample: Sample, split: Split, methods: Sequence[Method], rng: np.random.Generator
 ) -> tuple[Members, Forecast]:
-    members = _fit_members(sample, split[0], methods, rng)
+    members = fit_members(sample, split[0], methods, rng)
     return members, members.forecasts(sample.take(split[1]).without_response())
 
 
@@ -196,7 +141,7 @@ def _stack(
         forecasts.append(Forecast(*(part[kept] for part in forecast)))
     rows = np.concatenate([test for _, test in splits])
     fold = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
-    y, w, units = sample.y[rows], sample.w[rows], sample.units[rows]
+    y, w, units = sample.y[rows], sample.w[rows], sample.dependence.blocks[rows]
     y_factor = response_factor(y, w)
     errors = y - np.concatenate([forecast.mean for forecast in forecasts], axis=1)
     errors *= y_factor * np.sqrt(w / w.mean())[:, None]
@@ -206,15 +151,13 @@ def _stack(
         _mix(forecast, stacking_weights(errors[:, fold != f], units[fold != f], single))
         for f, forecast in enumerate(forecasts)
     ]
-    mean, between, within = Forecast.join(mixed)
-    # A fold in which a response is constant sees no noise at all.
-    forecast = Forecast(mean, between, np.where(within, within, within.mean(axis=0)))
-    misfit = _likeliest_misfit(forecast, y - forecast.mean, w)
-    forecast = _with_misfit(forecast, misfit)
+    forecast = Forecast.join(mixed)
     blends: list[Any] = [
         Blend.of(members.keeping(list(final.few)), weights) for members, _ in folds
     ]
     held_out = OutOfFold(rows, forecast, y - forecast.mean, w, units, y_factor, blends)
+    misfit = _likeliest_misfit(held_out)
+    held_out = replace(held_out, forecast=_with_misfit(forecast, misfit))
     member_rmse = np.sqrt(np.mean(errors**2, axis=(1, 2)))
     return Stack(Blend.of(final, weights), weights, member_rmse, held_out, misfit)
 
@@ -244,12 +187,12 @@ def fit_ensemble(
     disp: bool | None,
 ) -> Ensemble:
     """Fit every member in each fold and to all rows, which must all have weight."""
-    methods, everyone = _few_cluster_methods(method, sample), np.arange(len(sample))
-    schemes = [make_splits(sample, N_FOLDS, rng)]
-    known_groups = np.empty(0, int)
+    methods, everyone = few_cluster_methods(method, sample), np.arange(len(sample))
+    views, known_groups = [sample], np.empty(0, int)
     if sample.groups is not None:
-        schemes.append(make_splits(replace(sample, groups=None), N_FOLDS, rng))
+        views.append(replace(sample, groups=None))
         known_groups = np.unique(sample.groups)
+    schemes = [make_splits(view, N_FOLDS, rng) for view in views]
     splits = [(everyone, everyone[:1]), *(s for scheme in schemes for s in scheme)]
     tasks = [
         (sample, split, methods, fold_rng)
@@ -262,7 +205,7 @@ def fit_ensemble(
     methods, final = [methods[j] for j in usable], folds.pop(0)[0].keeping(usable)
     single = np.flatnonzero([*(m.n_clusters == 1 for m in methods), True])
     stacks = []
-    for scheme in schemes:
-        stacks.append(_stack(sample, scheme, folds[: len(scheme)], final, single))
+    for view, scheme in zip(views, schemes, strict=True):
+        stacks.append(_stack(view, scheme, folds[: len(scheme)], final, single))
         del folds[: len(scheme)]
     return Ensemble(methods, stacks, known_groups)

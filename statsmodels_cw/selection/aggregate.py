@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..engine.method import TooFewRowsError
+from ..engine.capacity import TooFewRowsError
+from ..engine.experts.method import ExpertsMethod
+from ..engine.method import Method
 from ..engine.sample import Sample
 from ..ensemble.layers import FITS_PER_LAYER, PLANS
 from ..ensemble.stacking import Ensemble, Stack, fit_ensemble
@@ -21,6 +23,10 @@ from ..runtime.workers import one_blas_thread
 from .validation import check_model
 
 _FEWEST_ROWS = 10
+
+
+def _kind(method: Method) -> str:
+    return "Experts" if isinstance(method, ExpertsMethod) else method.local.name
 
 
 class AggregateResults(Displayed):
@@ -43,7 +49,7 @@ class AggregateResults(Displayed):
     """
 
     def __init__(self, model: ClusterwiseModel, ensemble: Ensemble) -> None:
-        self.model, self._layout, self._ensemble = model, model._layout, ensemble
+        self.model, self._layout, self._ensemble = model, model.layout, ensemble
         held_out = ensemble.stacks[0].held_out
         self.nobs = len(held_out.rows)
         self.rmse, self.rmse_se = held_out.rmse, held_out.rmse_se
@@ -57,7 +63,7 @@ class AggregateResults(Displayed):
         two more columns hold for new rows of the groups seen in training.
         """
         methods, stacks = self._ensemble.methods, self._ensemble.stacks
-        rows = [(m.local.name, m.n_clusters, 1) for m in methods] + [("Ridge", 1, 1)]
+        rows = [(_kind(m), m.n_clusters, 1) for m in methods] + [("Ridge", 1, 1)]
         names = [f"{name}, K={count}" for name, count, _ in rows[:-1]] + ["pooled"]
         for depth, plan in enumerate(PLANS, 1):
             rows.append(("Ridge", plan.n_clusters(self.nobs), FITS_PER_LAYER))
@@ -255,9 +261,7 @@ def aggregate(
     """
     check_model(model)
     rng = Stream.FOLDS.rng(whole_number(seed, "seed", 0))
-    method, sample = model._method(), model._sample
-    if sample.n_counted < len(sample):
-        sample = sample.take(np.flatnonzero(sample.w))
+    method, sample = model.method(), model.sample.counted()
     if len(sample) < _FEWEST_ROWS:
         raise TooFewRowsError(
             f"aggregate needs at least {_FEWEST_ROWS} rows to weigh its members, and "

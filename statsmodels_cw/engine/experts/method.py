@@ -11,7 +11,7 @@ from ...runtime.workers import one_blas_thread
 from ..exact import LocalFit
 from ..fit import Fit
 from ..method import Method, TooFewRowsError
-from ..partition.search import Effort
+from ..partition.search import Effort, SearchReport
 from ..sample import Sample
 from .basis import Basis
 from .choice import N_FOLDS, ExpertsChoice, Trial, choose
@@ -28,6 +28,12 @@ class ExpertsFit(Fit):
     """
 
     logits: np.ndarray  # (c, K) on the concomitant columns, zero for the first
+    shares: np.ndarray  # (n, K) the training rows' weights on the equations
+
+    @property
+    def memberships(self) -> np.ndarray:
+        """Each training row's weight on each equation, (n, K)."""
+        return self.shares
 
     @property
     def has_membership_model(self) -> bool:
@@ -38,9 +44,18 @@ class ExpertsFit(Fit):
         """Return each row's weight on each equation, (m, K)."""
         return softmax(rows.concomitant @ self.logits, axis=1)
 
+    def fitted(self, x: np.ndarray) -> np.ndarray:
+        """Return each training row's weighted mean of the equations, (n, 1)."""
+        return np.einsum("nk,nkq->nq", self.shares, self.predictions(x))
+
+    def without_rows(self) -> Self:
+        """Return the fit without anything that describes a training row."""
+        return replace(super().without_rows(), shares=self.shares[:0].copy())
+
     def on_all_rows(self, sample: Sample) -> Self:
         """Label the rows of weight zero too."""
-        return replace(self, labels=self.membership_model(sample).argmax(axis=1))
+        shares = self.membership_model(sample)
+        return replace(self, labels=shares.argmax(axis=1), shares=shares)
 
 
 @dataclass(frozen=True)
@@ -67,9 +82,18 @@ class ExpertsMethod(Method):
         with one_blas_thread():
             return choose(self._basis(part)[0], count, self.alpha, rng)
 
-    def at(self, trial: Trial) -> Self:
-        """Return the method with the settings of a trial."""
-        return replace(self, n_clusters=trial.n_clusters, alpha=trial.alpha)
+    def choose_and_fit(
+        self, sample: Sample, rng: np.random.Generator, count: int | None
+    ) -> tuple[Self, Fit, ExpertsChoice | None]:
+        """Return the method as chosen, its fit, and the choice if there was one."""
+        method, choice = self, None
+        if count is None or self.alpha is None:
+            # A stream of its own, so that giving the chosen values repeats the fit.
+            choice = self.choose(sample, rng.spawn(1)[0], count)
+            count, alpha, _ = choice.chosen
+            method = replace(self, alpha=alpha)
+        method = method.with_clusters(count)
+        return method, method.fit(sample, Effort(), rng), choice
 
     def _basis(self, sample: Sample) -> tuple[Basis, Fit]:
         """Return the basis, and the ridge regression under it."""
@@ -87,28 +111,30 @@ class ExpertsMethod(Method):
         rng: np.random.Generator,
         start: np.ndarray | None,
     ) -> ExpertsFit:
-        if start is not None:
-            raise ValueError(_NO_LABELS.format("start_labels"))
         count = self.n_clusters
         alpha = self.alpha or self.choose(sample, rng, count).chosen.alpha
         basis, single = self._basis(sample)
         whole = basis.criterion(np.ones((1, len(sample))))
-        part = whole.take(sample.draw_rows(_search_size(sample), rng))
+        rows = sample.draw_rows(_search_size(sample), rng)
+        part = whole.take(rows)
         *_, found = lowering(part, penalties_down_to(alpha), count, rng)
         *_, found = pruning(part, found, alpha, count)
-        equations, logits = basis.in_user_units(whole.descend(found, alpha, N_STEPS))
-        return _describe(sample, single, equations, logits, alpha)
+        if len(rows) < len(sample):
+            found = whole.descend(found, alpha, 2 * N_STEPS)
+        fit = _describe(sample, single, *basis.in_user_units(found), alpha)
+        ends = np.full(2, fit.criterion)  # one start, and no rounds after it
+        return replace(fit, search=SearchReport(ends[:1], ends, 1, len(rows)))
 
     def _fit_known(self, sample: Sample, labels: np.ndarray) -> ExpertsFit:
         if self.n_clusters > 1:
-            raise ValueError(_NO_LABELS.format("fit_partition"))
+            raise ValueError(NO_LABELS.format("fit_partition"))
         basis, single = self._basis(sample)
         logits = np.zeros((1, len(basis.columns.places)))
         equations = basis.pooled.coefficients.T
         return _describe(sample, single, equations, logits, self.alpha or np.inf)
 
 
-_NO_LABELS = (
+NO_LABELS = (
     "With alpha, the equations are trained to predict and no row belongs to one "
     "alone. Leave out alpha to use {}."
 )
@@ -148,4 +174,5 @@ def _describe(
         criterion=float(squares.sum()),
         min_size=0,
         logits=(logits[order] - logits[order[0]]).T,
+        shares=shares[:, order],
     )

@@ -1,0 +1,95 @@
+"""The fits that the aggregate combines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ..assign import Predictor, make_predictor
+from ..assign.predictor import Forecast
+from ..engine.capacity import TooFewRowsError
+from ..engine.experts.method import ExpertsMethod
+from ..engine.experts.path import MOST_CLUSTERS
+from ..engine.method import Method
+from ..engine.sample import Sample
+from ..evidence.folds import FOLD_EFFORT
+from ..local import PLS, Ridge
+from .layers import Layers
+
+_FEW_CLUSTERS = (1, 2, 3)
+_ROWS_PER_SLOPE = 20  # with fewer, clusters of least squares are hard to find
+_EXPERTS_ALPHA = 4.0  # about the median of those that held-out rows choose
+
+
+@dataclass(frozen=True)
+class Members:
+    """Fits to the same rows: some of a few clusters, then the layered ones."""
+
+    few: dict[int, Predictor]  # by the method's position
+    layered: Layers
+
+    def forecasts(self, rows: Sample) -> Forecast:
+        """Return all the forecasts, each part as (members, m, q)."""
+        found = [member.forecast(rows, "weighted") for member in self.few.values()]
+        found += self.layered.forecasts(rows)
+        return Forecast(*map(np.stack, zip(*found, strict=True)))
+
+    def keeping(self, positions: Sequence[int]) -> Self:
+        """Return the members with only some of the fits of a few clusters."""
+        return replace(self, few={j: self.few[j] for j in positions})
+
+
+def _with_logit_on_x(rows: Sample) -> Sample:
+    return replace(rows, concomitant=np.c_[np.ones(len(rows)), rows.x])
+
+
+class _LogitOnX(Predictor):
+    """Experts whose logit reads the predictors, whatever the user's model reads."""
+
+    def probabilities(self, rows: Sample) -> np.ndarray:
+        return self.fit.membership_model(_with_logit_on_x(rows))
+
+
+def few_cluster_methods(method: Method, sample: Sample) -> list[Method]:
+    """Return the user's method with several numbers of clusters, and its helpers."""
+    geometry = replace(method.geometry, intercept=True)
+    experts = ExpertsMethod(
+        Ridge(), geometry, MOST_CLUSTERS, None, alpha=_EXPERTS_ALPHA
+    )
+    counts = sorted({*_FEW_CLUSTERS, method.n_clusters})
+    methods = [method.with_clusters(count) for count in counts]
+    n, p = sample.x.shape
+    if not method.local.shrinks and n < _ROWS_PER_SLOPE * p and p > 1:
+        methods += [Method(PLS(), geometry, count, None) for count in counts[1:]]
+    return [*methods, experts] if sample.y.shape[1] == 1 else methods
+
+
+def fit_members(
+    sample: Sample,
+    rows: np.ndarray,
+    methods: Sequence[Method],
+    rng: np.random.Generator,
+) -> Members:
+    """Fit the given rows, passing over the methods that they cannot support."""
+    train = sample.take(rows)
+
+    def learn(method: Method) -> Predictor:
+        method = method.for_fold(train, len(rows) / len(sample))
+        if isinstance(method, ExpertsMethod):
+            part = _with_logit_on_x(train)
+            found = make_predictor(
+                part, method.fit(part, FOLD_EFFORT, rng), "auto", rng
+            )
+            return _LogitOnX(found.fit, found.rule, None)
+        return make_predictor(train, method.fit(train, FOLD_EFFORT, rng), "auto", rng)
+
+    few = {}
+    for j, method in enumerate(methods):
+        try:
+            few[j] = learn(method)
+        except TooFewRowsError:
+            continue
+    geometry = replace(methods[0].geometry, intercept=True)
+    pooled = learn(Method(Ridge(), geometry, tuning=None))
+    return Members(few, Layers.fit(train, pooled, rng))
