@@ -70,8 +70,8 @@ def compare(
         pvalue = max(pvalue, 0.5)
     winner = other if pvalue <= LEVEL else line
     figures: dict[int, dict[str, float]] = {}
-    for explanation in sorted(explanations, key=lambda e: (e.n_clusters, e.bic)):
-        figures.setdefault(explanation.n_clusters, {"score": explanation.bic})
+    for each in sorted(explanations, key=lambda e: (e.n_clusters, e.bic)):
+        figures.setdefault(each.n_clusters, {"score": each.bic - line.bic})
     return Evidence(
         winner.verdict,
         winner.n_clusters,

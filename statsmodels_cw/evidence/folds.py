@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from ..assign import Predictor, make_predictor
 from ..assign.predictor import Forecast
@@ -16,6 +17,7 @@ from ..engine.sample import Sample
 from ..engine.scaling import mean_and_sd, reciprocal
 from ..runtime.progress import Progress
 from ..runtime.workers import run_tasks
+from .explanation import LEVEL
 
 # Ten folds at this effort cost about two default fits.
 FOLD_EFFORT = Effort(n_starts=12, share=0.12, n_jobs=1, disp=False)
@@ -101,9 +103,8 @@ class OutOfFold:
         return self._standard_error(gaps, self.rmse + other.rmse)
 
     def beats(self, other: "OutOfFold") -> bool:
-        """Return whether this predicts better by more than one standard error."""
-        # One wild prediction of the other's makes a gap of exactly one of its own.
-        return other.rmse - self.rmse > max(self.rmse_se, 1.5 * other.gap_se(self))
+        """Return whether this predicts better, by a one-sided paired test."""
+        return other.rmse - self.rmse > ndtri(1 - LEVEL) * other.gap_se(self)
 
     def _standard_error(self, squares: np.ndarray, slope: float) -> float:
         shares = self.weights / self.weights.sum()

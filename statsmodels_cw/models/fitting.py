@@ -2,19 +2,17 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..assign import check_rule
 from ..engine.method import Fit, Method
-from ..engine.mixture.method import MixtureMethod
 from ..engine.partition.search import Effort
 from ..engine.sample import Sample
-from ..evidence.bic import choose_by_bic
-from ..evidence.choice import Choice, Chooser, choose_n_clusters
 from ..evidence.folds import Learner, Searcher
+from ..evidence.n_clusters import Choice, Chooser
+from ..evidence.verdict import check_response
 from ..local import PLS
 from ..results import ClusterwiseResults
 from ..results.analysis import Analysis
@@ -51,38 +49,31 @@ class Fitting(ABC):
 
     _check_assign, _check_data = check_assign, check_data
 
-    def _choose(self, assign: Any, effort: Effort, seed: int) -> Choice:
-        method = self._method()
-        if isinstance(method, MixtureMethod):
-            return choose_by_bic(method, self._sample, effort, Stream.SEARCH.rng(seed))
-        self.check_data()
-        rng = Stream.CHOICE.rng(seed)
-        with one_blas_thread():
-            return choose_n_clusters(self._method(), self._sample, effort, rng, assign)
-
-    def _chooser(self, assign: Any, effort: Effort) -> Learner:
-        """Return what stands for ``"auto"`` in a training fold."""
-        if isinstance(self._method(), MixtureMethod):
-            return Chooser(self._method(), effort, choose_by_bic)
-        return Chooser(self._method(), effort, partial(choose_n_clusters, rule=assign))
-
     def _estimate(
         self, effort: Effort, seed: int, start: np.ndarray | None, assign: Any
     ) -> tuple[Method, Fit, Choice | None]:
         """Choose the number of clusters if that is left to the data, and search."""
-        choice, count = None, None if start is None else start.max() + 1
+        sample = self._sample
         if start is None and is_auto(self.n_clusters):
-            choice = self._choose(assign, effort, seed)
-            count = choice.chosen.n_clusters
-        method = self._method(count)
-        fit = method.fit(self._sample, effort, Stream.SEARCH.rng(seed), start)
-        return method, fit, choice
+            self.check_data()
+            fit, choice = Chooser(self._method(), effort, assign).fit(sample, seed)
+            return self._method(choice.chosen.n_clusters), fit, choice
+        method = self._method(None if start is None else start.max() + 1)
+        check_response(method, sample)
+        return method, method.fit(sample, effort, Stream.SEARCH.rng(seed), start), None
 
     def learner(self, assign: Any, effort: Effort) -> Learner:
         """Return what fits a training fold, every automatic choice included."""
         if is_auto(self.n_clusters):
-            return self._chooser(assign, effort)
+            return Chooser(self._method(), effort, assign)
+        check_response(self._method(), self._sample)
         return Searcher(self._method(), effort)
+
+    def fit_chosen(self, choice: Choice, **options: Any) -> ClusterwiseResults:
+        """Fit with `options`, and record that a comparison chose this model."""
+        results = self.fit(**options)
+        results._analysis.choice = choice
+        return results
 
     def _results(self, method: Method, fit: Fit, **options: Any) -> ClusterwiseResults:
         """Return the results of a fit; `options` are the other fields of `Analysis`."""

@@ -6,18 +6,14 @@ from typing import Any
 
 from ..assign import Predictor, make_predictor
 from ..engine.estimate import Estimate
-from ..engine.method import TooFewRowsError
-from ..evidence.choice import Choice
 from ..evidence.domain import Domain, learn_domain
-from ..evidence.permutation import (
-    EVIDENCE_LEVEL,
-    N_PERMUTATIONS,
-    Drops,
-    against_one_regression,
-)
+from ..evidence.explanation import Evidence
+from ..evidence.ladder import information_criteria
+from ..evidence.n_clusters import Choice
 from ..evidence.validation import Validation
+from ..evidence.verdict import assess
+from ..inference.base import Covariance
 from ..inference.choice import CovarianceRequest, estimate_covariance
-from ..inference.covariance import Covariance
 from ..runtime.seeds import Stream
 from ..runtime.workers import one_blas_thread
 
@@ -54,33 +50,27 @@ class Analysis(Estimate):
         return learn_domain(self)
 
     @cached_property
+    def criteria(self) -> dict[int, dict[str, float]]:
+        """A mixture's information criteria, for each number of components."""
+        return information_criteria(self)
+
+    @cached_property
     def validation(self) -> Validation:
         """The cross-validation."""
         return Validation(self, self.rule)
 
     @cached_property
-    def homogeneity(self) -> Drops | None:
-        """The test of one regression against several; None if two cannot be fitted."""
-        rng = Stream.PERMUTATION.rng(self.seed)
-        try:
-            with one_blas_thread():
-                return against_one_regression(
-                    self.method,
-                    self.sample,
-                    N_PERMUTATIONS,
-                    rng,
-                    self.n_jobs,
-                    self.disp,
-                )
-        except TooFewRowsError:
-            return None
+    def evidence(self) -> Evidence:
+        """Whether the rows follow one linear law, a curved one, or several."""
+        known = self.choice and self.choice.evidence
+        return known or assess(self.method, self.sample, self.seed)
 
-    @cached_property
+    @property
+    def homogeneity(self) -> Evidence:
+        """TEMPORARY."""
+        return self.evidence
+
+    @property
     def lacks_evidence(self) -> bool:
-        """Whether neither the test nor prediction speaks for several regressions."""
-        if self.homogeneity is None or self.homogeneity.pvalue <= EVIDENCE_LEVEL:
-            return False
-        try:
-            return not self.validation.held_out().beats(self.validation.single)
-        except TooFewRowsError:
-            return True
+        """TEMPORARY."""
+        return self.evidence.verdict == "single"

@@ -1,102 +1,106 @@
-"""The test for more than one regression."""
+"""The test of one linear regression."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..evidence.permutation import N_PERMUTATIONS, against_one_regression
+from ..evidence.verdict import N_DRAWS, assess
 from ..models import ClusterwiseModel
 from ..models.arguments import whole_number
 from ..report.tables import Displayed, Report, Table, fixed
-from ..runtime.seeds import Stream
-from ..runtime.workers import one_blas_thread
+from ..results.verdict import finding
 from .validation import check_model
 
 
 @dataclass(frozen=True, repr=False)
 class HomogeneityTest(Displayed):
-    """The test of one regression against several.
+    """The test of one linear regression against a curve or several regressions.
 
     Attributes
     ----------
     statistic : float
-        The share of one regression's squared residuals that the clusters remove.
+        How much lower the best alternative's BIC is than one regression's.
     pvalue : float
-        How often data rebuilt from one regression does as well.
+        At most 0.05 unless the verdict is ``"single"``.
     null_statistics : ndarray
-        The statistic on each rebuilt data set.
+        Draws of the statistic under one regression.
+    verdict : {"single", "piecewise", "latent"}
+        As in the results.
     n_clusters : int
-        The alternative.
+        The number of regressions found: one unless the verdict is ``"latent"``.
     nobs : int
-        The rows used: on large data a random part, and without a few wild ones.
+        The rows used: on large data a random part, and one of each set of copies.
+    finding : str
+        The verdict, in a sentence.
     """
 
     statistic: float
     pvalue: float
     null_statistics: np.ndarray
+    verdict: str
     n_clusters: int
     nobs: int
+    finding: str
 
     def summary(self) -> Report:
         """Return the test as a table."""
-        left = [
-            ("Drop in squared residuals", fixed(self.statistic)),
-            ("  by chance alone", fixed(self.null_statistics.mean())),
-            ("p-value", fixed(self.pvalue)),
-        ]
+        left = [("Statistic", fixed(self.statistic)), ("p-value", fixed(self.pvalue))]
         right = [
             ("No. Observations", str(self.nobs)),
             ("No. Permutations", str(len(self.null_statistics))),
         ]
-        title = f"Homogeneity Test: One Regression against {self.n_clusters}"
-        note = "Curvature, or some kinds of unequal variance, can also give a small p."
-        return Report([Table.of_facts(left, right, title)], [note])
+        table = Table.of_facts(left, right, "Homogeneity Test")
+        return Report([table], headline=self.finding)
 
 
 def homogeneity_test(
     model: ClusterwiseModel,
-    n_permutations: int = N_PERMUTATIONS,
+    n_permutations: int = N_DRAWS,
     seed: int = 0,
     *,
     n_jobs: int | None = None,
     disp: bool | None = None,
 ) -> HomogeneityTest:
-    """Test one linear regression against several.
+    """Test one linear regression against a curve or up to eight regressions.
 
-    Clusters always lower the squared residuals. The test compares that drop with
-    the drop on data rebuilt from one regression and its permuted residuals,
-    searching each with the same effort.
+    That regression's errors may be skewed, heavy- or light-tailed, of unequal
+    variance, and dependent within `groups` or over `time`. It is the test behind
+    ``n_clusters="auto"`` and the results' `verdict`.
 
     Parameters
     ----------
     model : ClusterwiseModel
-        The alternative is its `n_clusters`, or 2 if that is 1 or ``"auto"``: then up
-        to 5 are tried if the residuals have several clear peaks.
+        It gives the rows. Its `n_clusters` plays no part.
     n_permutations : int
         The smallest possible p-value is ``1 / (1 + n_permutations)``.
-    seed, n_jobs, disp
+    seed : int
+        As in ``fit``; the same seed gives the p-value of the fit's summary.
+    n_jobs, disp
         As in ``fit``.
 
     Returns
     -------
     HomogeneityTest
-        With `statistic` and `pvalue`.
+        With `statistic`, `pvalue` and `verdict`.
 
     Examples
     --------
     >>> import statsmodels_cw as cw
     >>> model = cw.clusterwise_ols("CO ~ .", cw.datasets.load_cigarettes())
-    >>> cw.homogeneity_test(model).pvalue > 0.05
-    True
+    >>> cw.homogeneity_test(model).verdict
+    'single'
     """
     check_model(model)
     count = whole_number(n_permutations, "n_permutations")
-    rng = Stream.PERMUTATION.rng(whole_number(seed, "seed", 0))
-    model._check_data()
-    with one_blas_thread():
-        drops = against_one_regression(
-            model._method(), model._sample, count, rng, n_jobs, disp
-        )
+    seed = whole_number(seed, "seed", 0)
+    model.check_data()
+    found = assess(model.method(), model.sample, seed, count)
     return HomogeneityTest(
-        drops.observed, drops.pvalue, drops.rebuilt, drops.n_clusters, drops.n_rows
+        found.statistic,
+        found.pvalue,
+        found.null_statistics,
+        found.verdict,
+        found.n_clusters,
+        found.n_rows,
+        finding(found),
     )

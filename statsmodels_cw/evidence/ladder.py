@@ -1,0 +1,40 @@
+"""Quick fits of a mixture, with each number of components in turn."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from ..engine.capacity import TooFewRowsError
+from ..engine.estimate import Estimate
+from ..engine.mixture.method import MixtureFit, MixtureMethod
+from ..engine.partition.search import Effort
+from ..engine.sample import Sample
+from ..runtime.seeds import Stream
+from .explanation import MAX_CLUSTERS
+
+_CRITERIA_ROWS = 20_000
+_EFFORT = Effort(n_starts=8, refine=0, n_jobs=1, disp=False)
+
+
+def mixture_ladder(
+    method: MixtureMethod, sample: Sample, rng: np.random.Generator
+) -> list[MixtureFit]:
+    """Return the fits with one component, two, and so on while the rows allow."""
+    fits = []
+    with suppress(TooFewRowsError):
+        for count in range(1, MAX_CLUSTERS + 1):
+            fits.append(method.with_clusters(count).fit(sample, _EFFORT, rng))
+    return fits
+
+
+def information_criteria(estimate: Estimate) -> dict[int, dict[str, float]]:
+    """Return a mixture's log-likelihood, AIC, BIC and ICL by K; nothing for others."""
+    method, sample, fit = estimate.method, estimate.sample, estimate.fit
+    if not (isinstance(method, MixtureMethod) and isinstance(fit, MixtureFit)):
+        return {}
+    rng = Stream.SEARCH.rng(estimate.seed)
+    part = sample.draw(_CRITERIA_ROWS, rng)
+    fits = mixture_ladder(method.for_share(len(part) / sample.n_counted), part, rng)
+    if len(part) == sample.n_counted:
+        fits.append(fit)
+    return {len(each.clusters): each.criteria._asdict() for each in fits}

@@ -1,0 +1,110 @@
+"""The rows, predictors and response on which explanations are compared."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtri
+from scipy.stats import truncnorm
+
+from ..engine.dependence import RepeatedRows, rounding_step
+from ..engine.sample import Sample
+from .terms import orthogonal, standardised
+
+_ROWS_PER_PREDICTOR = 5  # with fewer, principal components stand in for the predictors
+_MOST_COMPONENTS = 20
+_MOST_RESPONSES = 3
+_PILE = 0.02  # of the rows, on the least or the greatest value
+_IMPUTATIONS = 15
+
+
+def distinct_rows(sample: Sample, size: int, rng: np.random.Generator) -> Sample:
+    """Return about `size` rows of some weight, with one copy of each."""
+    sample = sample.counted()
+    if isinstance(sample.dependence, RepeatedRows):
+        sample = sample.take(np.unique(sample.dependence.blocks, return_index=True)[1])
+    rows = sample.draw_rows(size, rng)
+    if len(sample) > 2 * size and sample.dependence.independent:
+        rows = np.union1d(rows, _rare_rows(sample, sample.take(rows)))
+    return sample if len(rows) == len(sample) else sample.take(rows)
+
+
+def _rare_rows(sample: Sample, part: Sample) -> np.ndarray:
+    """Return the rows beyond normal errors, if too rare to show in `part`."""
+    origin = part.x.mean(axis=0)
+    design = np.c_[np.ones(len(part)), part.x - origin]
+    unit = np.linalg.norm(design, axis=0) + 1e-300
+    coef = np.linalg.lstsq(design / unit, part.y[:, 0], rcond=1e-10)[0] / unit
+    errors = sample.y[:, 0] - sample.x @ coef[1:] + (origin @ coef[1:] - coef[0])
+    sizes = np.abs(errors) * np.sqrt(sample.w)
+    bound = np.median(sizes) / ndtri(0.75) * -ndtri(0.5 / len(sample))
+    rare = np.flatnonzero(sizes > bound)
+    hidden = len(rare) * len(part) / len(sample) < design.shape[1] + 2
+    return rare[: len(part) // 20] if hidden else rare[:0]
+
+
+def with_few_predictors(sample: Sample) -> Sample:
+    """Return the rows on scaled predictors or, if they are many, on their scores."""
+    n, p = sample.x.shape
+    if p <= max(n / _ROWS_PER_PREDICTOR, 1):
+        centred = sample.x - sample.x.mean(axis=0)
+        return replace(sample, x=centred / (np.abs(centred).max(axis=0) + 1e-300))
+    x = standardised(sample.x)
+    values, scores = np.linalg.eigh(x @ x.T)
+    count = int(np.clip(n / (2 * _ROWS_PER_PREDICTOR), 1, _MOST_COMPONENTS))
+    kept = np.flatnonzero(values > 1e-12 * values[-1])[::-1][:count]
+    return replace(sample, x=scores[:, kept])
+
+
+def fits_exactly(sample: Sample) -> bool:
+    """Return whether one regression leaves nothing but rounding to explain."""
+    [basis] = orthogonal(np.c_[np.ones(len(sample)), sample.x])
+    y = standardised(sample.y)
+    errors = y - basis @ (basis.T @ y) / len(y)
+    return len(y) < basis.shape[1] + 3 or bool(np.all(np.abs(errors) < 1e-7))
+
+
+def two_valued(y: np.ndarray) -> bool:
+    """Return whether there is one response, and it takes just two values."""
+    return y.shape[1] == 1 and bool(np.all((y == y.min()) | (y == y.max())))
+
+
+def piled_bounds(y: np.ndarray) -> np.ndarray:
+    """Return -1 or 1 for the rows of a continuous response that pile up on a bound."""
+    values, counts = np.unique(y, return_counts=True)
+    most = max(3 * counts[1:-1].max(initial=1), _PILE * len(y))
+    low, high = counts[[0, -1]] > most
+    return high * (y == values[-1]) * 1 - low * (y == values[0])
+
+
+def continuous(sample: Sample, rng: np.random.Generator) -> Sample:
+    """Draw the responses as they were before any rounding or censoring.
+
+    Rows that share a value lie on a plane, which is no sign of a cluster.
+    """
+    [basis] = orthogonal(np.c_[np.ones(len(sample)), sample.x])
+    responses = []
+    for y in sample.y.T:
+        sides, step = piled_bounds(y), rounding_step(y)
+        drawn, piled = y + step * rng.uniform(-0.5, 0.5, len(y)), sides != 0
+        for _ in range(_IMPUTATIONS * piled.any()):  # stochastic EM for the tobit
+            mean = basis @ (drawn @ basis) / len(y)
+            sd, mean, side = np.std(drawn - mean), mean[piled], sides[piled]
+            beyond = truncnorm.rvs(
+                side * (y[piled] - mean) / sd, np.inf, random_state=rng
+            )
+            drawn[piled] = mean + side * sd * beyond
+        responses.append(drawn)
+    return replace(sample, y=np.column_stack(responses))
+
+
+def single_responses(sample: Sample) -> list[Sample]:
+    """Return a sample for each leading principal axis of one regression's residuals."""
+    y = standardised(sample.y)
+    if y.shape[1] > 1:
+        [basis] = orthogonal(np.c_[np.ones(len(y)), sample.x])
+        errors = y - basis @ (basis.T @ y) / len(y)
+        values, axes = np.linalg.eigh(errors.T @ errors)
+        kept = np.flatnonzero(values >= 1e-12 * values[-1])[::-1]
+        y = standardised(y @ axes[:, kept[:_MOST_RESPONSES]])
+    weights = None if sample.weights is None else sample.w / sample.w.mean()
+    return [replace(sample, y=column[:, None], weights=weights) for column in y.T]

@@ -1,0 +1,167 @@
+"""Explanations of a continuous response, on rows that are not in groups."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..engine.mixture.method import MixtureFit
+from ..engine.sample import Sample
+from .explanation import Explanation, best_of
+from .flexible import Flexible
+from .history import past_errors, switching_prior
+from .regions import likeliest_region
+from .stepwise import (
+    bic,
+    count_peaks,
+    error_features,
+    normal_mixture,
+    with_flexible_errors,
+    with_mixed_errors,
+    with_one_scale,
+)
+from .terms import orthogonal, scale_terms, smooth_terms, standardised
+
+
+class _Rows:
+    """Fits each kind of explanation to one sample."""
+
+    def __init__(self, sample: Sample, shared: tuple[int, ...]) -> None:
+        self.sample, self.y, self.w = sample, sample.y[:, 0], sample.w
+        self.ones = np.ones((len(sample), 1))
+        self.log_n = np.log(len(sample))
+        self.covariates = standardised(sample.covariates)
+        self.scale_terms = scale_terms(self.covariates)
+        columns = np.hstack([self.ones, sample.x])
+        self.own, self.common = np.delete(columns, shared, 1), columns[:, shared]
+
+    def _normal(
+        self,
+        own: np.ndarray,
+        common: np.ndarray,
+        posterior: np.ndarray,
+        prior: np.ndarray,
+    ) -> tuple[Flexible, tuple[str, ...]]:
+        """Fit normal errors, and let them depend on the past if BIC asks for it."""
+
+        def fitted(common: np.ndarray) -> Flexible:
+            first, second = orthogonal(own, common)
+            return normal_mixture(
+                self.y, first, second, self.w, posterior, np.log(prior)
+            )
+
+        model = fitted(common)
+        if self.sample.time is None:
+            return model, ()
+        errors = self.y - np.sum(posterior * model.means, axis=0)
+        persistent = fitted(np.c_[common, past_errors(errors, self.sample.time)])
+        return min(
+            [(model, ()), (persistent, ("persistence",))], key=lambda m: bic(m[0])
+        )
+
+    def one_law(
+        self,
+        verdict: str,
+        columns: np.ndarray,
+        penalty: float,
+        mixtures: Sequence[MixtureFit],
+    ) -> list[Explanation]:
+        """Explain the rows by one regression on `columns`, with errors of any kind."""
+        model, features = self._normal(self.ones, columns, self.ones.T, self.ones[:1])
+        on_mean = scale_terms(standardised(model.means.T))
+        model = with_flexible_errors(model, np.hstack([self.scale_terms, on_mean]))
+        features += error_features(model)
+        found = [self._explanation(verdict, 1, model, penalty, features)]
+        for fit in mixtures:
+            unequal = with_mixed_errors(model, fit.posterior.T)
+            equal = with_one_scale(unequal)
+            found += [
+                self._explanation(verdict, 1, mixed, penalty, features)
+                for mixed in (unequal, equal)
+                if count_peaks(mixed) == 1
+            ]
+            if (
+                verdict == "single" and (peaks := count_peaks(equal)) > 1
+            ):  # parallel laws
+                found.append(self._explanation("latent", peaks, equal, 0.0, ()))
+        return found
+
+    def several_laws(self, fit: MixtureFit, flexible: bool) -> list[Explanation]:
+        """Explain the rows by a mixture, with one variance or one for each law."""
+        posterior, count = fit.posterior.T, len(fit.clusters)
+        prior, n_logits = fit.proportions[:, None], 0
+        if fit.has_membership_model:
+            prior, n_logits = (
+                fit.membership_model(self.sample).T,
+                fit.logits[1:, 1:].size,
+            )
+        elif self.sample.time is not None:
+            switching, n_moves = (
+                switching_prior(posterior, self.sample.time),
+                (count - 1) ** 2,
+            )
+            gain = np.log(np.sum(posterior * switching / prior, axis=0)).sum()
+            if 2 * gain > n_moves * self.log_n:
+                prior, n_logits = switching, n_moves
+        model, features = self._normal(self.own, self.common, posterior, prior + 1e-12)
+        # A component that had to be kept from collapsing gets no variance of its own.
+        models = [with_one_scale(model), *[model] * (not fit.held)]
+        if flexible:
+            models = [with_flexible_errors(min(models, key=bic), self.scale_terms)]
+        penalty = n_logits * self.log_n
+        return [
+            self._explanation("latent", count, m, penalty, features + error_features(m))
+            for m in models
+            if m.terms.posterior.sum(axis=1).min() > self.own.shape[1]
+        ]
+
+    def _explanation(
+        self,
+        verdict: str,
+        count: int,
+        model: Flexible,
+        penalty: float,
+        features: tuple[str, ...],
+    ) -> Explanation:
+        # Hurvich and Tsai's correction, for each set of rows that has its own variance.
+        sets = len(model.parameters.log_scale)
+        rows = model.terms.posterior.sum(axis=1).reshape(sets, -1).sum(axis=1)
+        used = len(model.parameters.coef) / sets + 1
+        if model.places[0, -1] == model.places[-1, -1] and sets > 1:
+            used = np.sum(model.places[0] != model.places[-1]) + 1
+        penalty += np.sum(2 * used * (used + 1) / np.maximum(rows - used - 1, 1))
+        penalty += model.n_params * self.log_n
+        return Explanation(verdict, count, model.terms.loglik, penalty, features)
+
+
+def explain_rows(
+    sample: Sample, shared: tuple[int, ...], mixtures: Sequence[MixtureFit]
+) -> list[Explanation]:
+    """Return the line, the curve and the mixtures; `mixtures` are normal ones."""
+    rows = _Rows(sample, shared)
+    by_count = {len(fit.clusters): fit for fit in mixtures}
+    top = min(by_count, key=lambda count: by_count[count].score, default=1)
+    promising = [fit for count, fit in by_count.items() if count in (2, 3, top)]
+    found = rows.one_law("single", sample.x, 0.0, promising)
+    for fit in mixtures:
+        found += rows.several_laws(fit, flexible=False)
+
+    terms, choosing = smooth_terms(rows.covariates, rows.y, rows.w)
+    columns = np.hstack([rows.covariates, terms])
+    if terms.size or sample.concomitant is not None:
+        found += rows.one_law(
+            "piecewise", columns, choosing * terms.shape[1], promising
+        )
+    if (best := best_of(found)).verdict != "latent":
+        return found
+
+    fit = by_count.get(best.n_clusters, by_count[top])
+    region = likeliest_region(rows.covariates, fit.labels, rows.w)
+    pieces = fit.predictions(sample.x)[np.arange(len(region)), region]
+    found += rows.one_law(
+        "piecewise", np.c_[sample.x, pieces], fit.n_params * rows.log_n, []
+    )
+    if best_of(found) is best and best.n_clusters > 2:
+        # Errors that are not normal make a normal mixture add components.
+        for count in range(2, best.n_clusters + 1):
+            found += rows.several_laws(by_count[count], flexible=True)
+    return found

@@ -1,0 +1,127 @@
+"""Give a regression's errors the features that BIC asks for, one at a time."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from .flexible import NORMAL, POWER, SKEW, TAILS, Flexible, Parameters
+
+_MOST_SCALE_TERMS = 8
+_OUTLYING = 0.1  # a peak with a smaller share of the rows is a heap of outliers
+
+
+def bic(model: Flexible) -> float:
+    """Return Schwarz's criterion."""
+    return float(model.n_params * np.log(len(model.y)) - 2 * model.terms.loglik.sum())
+
+
+def normal_mixture(
+    y: np.ndarray,
+    own: np.ndarray,
+    common: np.ndarray,
+    weights: np.ndarray,
+    posterior: np.ndarray,
+    log_prior: np.ndarray,
+) -> Flexible:
+    """Return the model with normal errors that fits these memberships (K, n).
+
+    Each component has coefficients on the columns of `own`; all share `common`.
+    """
+    count, width = len(posterior), own.shape[1]
+    design = np.hstack([own, common])
+    places = np.tile(np.arange(design.shape[1]), (count, 1))
+    places[:, :width] += width * np.arange(count)[:, None]
+    places[:, width:] += width * (count - 1)
+    choices = np.eye(places.max() + 1)[places]
+    weighted = design.T * (posterior * weights)[:, None]
+    grams, moments = weighted @ design, weighted @ y
+    variances = np.ones(count)
+    for _ in range(1 + (common.size > 0)):  # shared coefficients weigh the components
+        scaled = choices.swapaxes(1, 2) / variances[:, None, None]
+        gram = np.sum(scaled @ grams @ choices, axis=0)
+        gram += 1e-12 * np.diag(gram).max() * np.eye(len(gram))
+        coef = np.linalg.solve(gram, np.einsum("kpd,kd->p", scaled, moments))
+        squares = posterior * weights * (y - coef[places] @ design.T) ** 2
+        variances = squares.sum(axis=1) / (posterior.sum(axis=1) + 1e-9) + 1e-14
+    start = Parameters(
+        coef, np.log(2 * variances) / 2, np.zeros(count), np.empty(0), NORMAL
+    )
+    no_terms = np.empty((len(y), 0))
+    return Flexible(y, design, places, log_prior, -np.log(weights) / 2, no_terms, start)
+
+
+def with_one_scale(model: Flexible) -> Flexible:
+    """Return the mixture refitted with one variance for all its components."""
+    shares = model.terms.posterior.mean(axis=1)
+    pooled = np.log(shares @ np.exp(2 * model.parameters.log_scale)) / 2
+    return model.with_parameters(log_scale=np.array([pooled])).fit()
+
+
+def _extensions(model: Flexible, candidates: np.ndarray) -> Iterator[Flexible]:
+    """Yield the models with one parameter more that are worth fitting."""
+    n, score = len(model.y), model.terms.scale_score
+    if candidates.size and model.scale_terms.shape[1] < _MOST_SCALE_TERMS:
+        used = np.linalg.qr(model.scale_terms)[0]
+        left = n - np.sum((used.T @ candidates) ** 2, axis=0)
+        rao = (score @ candidates) ** 2 / np.maximum(left, 1e-3 * n) / score.var()
+        if rao.max() > np.log(n) / 2:
+            terms = np.c_[model.scale_terms, candidates[:, rao.argmax()]]
+            wider = model.with_parameters(scale_coef=np.r_[model.parameters[3], 0.0])
+            yield replace(wider, scale_terms=terms)
+    heavy = model.terms.gradient.shape[TAILS] > 0
+    for j in (SKEW, POWER, *[TAILS] * int(heavy)):
+        if j not in model.free_shape:
+            yield replace(model, free_shape=(*model.free_shape, j))
+
+
+def with_flexible_errors(model: Flexible, candidates: np.ndarray) -> Flexible:
+    """Add the shape parameter or scale term that lowers BIC most, while one does."""
+    while True:
+        fits = [wider.fit() for wider in _extensions(model, candidates)]
+        best = min([model, *fits], key=bic)
+        if best is model:
+            return model
+        model = best
+
+
+def with_mixed_errors(single: Flexible, posterior: np.ndarray) -> Flexible:
+    """Return one regression whose errors are a mixture of normal laws.
+
+    It starts from the memberships of a mixture of regressions, and shares all their
+    slopes. The first column of the design must be the constant.
+    """
+    spread, design = single.spread, single.design
+    log_prior = np.log(posterior.mean(axis=1, keepdims=True) + 1e-9)
+    model = normal_mixture(
+        single.y, design[:, :1], design[:, 1:], spread**-2.0, posterior, log_prior
+    )
+    model = replace(model, log_spread=single.log_spread, scale_terms=single.scale_terms)
+    return model.with_parameters(scale_coef=single.parameters.scale_coef).fit()
+
+
+def count_peaks(model: Flexible) -> int:
+    """Count the peaks of such errors that hold more than a few outliers."""
+    centres = model.parameters.coef[model.places[:, 0]]
+    sds = np.exp(model.parameters.log_scale) * np.median(model.spread) / np.sqrt(2)
+    shares = model.terms.posterior.mean(axis=1)
+    grid = np.sort(centres + sds * np.linspace(-3, 3, 61)[:, None], axis=None)
+    density = np.exp(-(((grid[:, None] - centres) / sds) ** 2) / 2) @ (shares / sds)
+    slopes = np.diff(density)
+    valleys = grid[1:-1][(slopes[:-1] < 0) & (slopes[1:] >= 0)]
+    masses = np.bincount(np.searchsorted(valleys, centres), shares)
+    return max(1, int(np.sum(masses > _OUTLYING)))
+
+
+def error_features(model: Flexible) -> tuple[str, ...]:
+    """Name what sets the model's errors apart from normal ones of equal variance."""
+    shape, features = model.parameters.shape, []
+    if SKEW in model.free_shape:
+        features.append("skew")
+    if shape[TAILS] > NORMAL[TAILS] or shape[POWER] < NORMAL[POWER]:
+        features.append("heavy tails")
+    elif POWER in model.free_shape:
+        features.append("light tails")
+    if model.scale_terms.size:
+        features.append("unequal variance")
+    return tuple(features)

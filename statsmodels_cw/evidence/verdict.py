@@ -1,0 +1,82 @@
+"""The one procedure behind "auto", `select`, the homogeneity test and the verdict.
+
+Clusters must beat the best explanation of the rows as one population.
+"""
+
+from functools import singledispatch
+
+import numpy as np
+
+from ..engine.method import Method
+from ..engine.mixture.method import MixtureMethod
+from ..engine.sample import Sample
+from ..engine.scaling import Geometry
+from ..local import OLS
+from ..runtime.seeds import Stream
+from ..runtime.workers import one_blas_thread
+from .explanation import Evidence, Explanation, compare
+from .groups import explain_groups
+from .ladder import mixture_ladder
+from .reduction import (
+    continuous,
+    distinct_rows,
+    fits_exactly,
+    single_responses,
+    two_valued,
+    with_few_predictors,
+)
+from .rows import explain_rows
+
+N_DRAWS = 199
+MAX_ROWS = 5_000
+
+
+def assess(
+    method: Method, sample: Sample, seed: int, n_draws: int = N_DRAWS
+) -> Evidence:
+    """Return the evidence; the method's own number of clusters plays no part."""
+    with one_blas_thread():
+        return weigh_evidence(method, sample, Stream.PERMUTATION.rng(seed), n_draws)
+
+
+def expects_continuous(method: Method) -> bool:
+    """Return whether the method is least squares, which knows nothing of counts."""
+    return (
+        not isinstance(method, MixtureMethod)
+        or not hasattr(method, "family")
+        or method.family.least_squares
+    )
+
+
+def check_response(method: Method, sample: Sample) -> None:
+    """Refuse to search for clusters that could only be the two values of a response."""
+    searched = method.n_clusters > 1 and sample.groups is None
+    if searched and expects_continuous(method) and two_valued(sample.counted().y):
+        raise ValueError(
+            f"The response has only two values, so n_clusters={method.n_clusters} "
+            "would just sort the rows by them. Use RegressionMixture with "
+            "family='binomial', or n_clusters=1."
+        )
+
+
+@singledispatch
+def weigh_evidence(
+    method: Method, sample: Sample, rng: np.random.Generator, n_draws: int
+) -> Evidence:
+    """Compare a line, a curve and mixtures of up to eight regressions."""
+    part = with_few_predictors(distinct_rows(sample, MAX_ROWS, rng))
+    shared = method.shared if part.x.shape[1] == sample.x.shape[1] else ()
+    hopeless = (two_valued(part.y) and part.groups is None) or fits_exactly(part)
+    if hopeless:
+        only = Explanation("single", 1, np.zeros(1), 0.0)
+        return compare([only], len(part), n_draws, rng)
+    by_response = []
+    for rows in single_responses(continuous(part, rng)):
+        if rows.groups is not None:
+            by_response.append(explain_groups(rows, shared, rng))
+        else:
+            normal = MixtureMethod(OLS(), Geometry(), shared=shared)
+            mixtures = mixture_ladder(normal, rows, rng)[1:]
+            by_response.append(explain_rows(rows, shared, mixtures))
+    found = [compare(each, len(part), n_draws, rng) for each in by_response]
+    return max(found, key=lambda evidence: evidence.statistic)
