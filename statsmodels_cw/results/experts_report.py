@@ -16,7 +16,7 @@ from . import notes, variables
 from .layout import Layout
 
 _MAX_TERMS = 20
-_EQUATIONS_ACROSS = 4
+_EQUATIONS_ACROSS = 5
 _MOST_CONDITIONS = 3
 _LEAST_GAP = 0.3  # standard deviations from the overall mean, for a further condition
 _HOW_TO_PREDICT = (
@@ -148,8 +148,8 @@ class ExpertsReport:
         for title, names, coefficients, columns, first in parts:
             values = np.asarray(coefficients)
             shown = _largest(values, columns, most)
-            for start in range(first, count, _EQUATIONS_ACROSS):
-                block = np.arange(start, min(start + _EQUATIONS_ACROSS, count))
+            n_blocks = -(-(count - first) // _EQUATIONS_ACROSS)
+            for block in np.array_split(np.arange(first, count), n_blocks):
                 header = ["", *(f"equation {k}" for k in block)]
                 tables.append(
                     Table(_rows(names, values[:, block], shown), header, title)
