@@ -155,6 +155,10 @@ class Family(ABC):
             wrong |= ~np.isclose(counts, np.round(counts), rtol=1e-12, atol=1e-8)
         return wrong
 
+    def unit_deviation(self, mean: float) -> float:
+        """Return about the standard deviation at this mean, for a scale of one."""
+        return 1.0
+
     def first_mean(self, response: Response) -> np.ndarray:
         """Return the responses, moved to where the link is finite."""
         return response.y

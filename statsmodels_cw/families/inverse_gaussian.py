@@ -24,6 +24,10 @@ class InverseGaussian(Positive):
         """The other laws of positive amounts."""
         return Gamma(), LogNormal()
 
+    def unit_deviation(self, mean: float) -> float:
+        """Return the root of the variance function."""
+        return mean**1.5
+
     def log_density(self, response: Response, eta: Any, *ancillary: Any) -> np.ndarray:
         """Return each row's log-likelihood."""
         y, precision = response.y, response.weights * np.exp(-2 * ancillary[0])

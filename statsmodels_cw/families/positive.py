@@ -22,6 +22,10 @@ class Positive(Family):
         """The range of the response."""
         return 0.0, np.inf
 
+    def unit_deviation(self, mean: float) -> float:
+        """Return the mean, to which the spread is proportional."""
+        return mean
+
     def outside(self, response: Response) -> np.ndarray:
         """Return which rows are not positive."""
         return response.y <= 0

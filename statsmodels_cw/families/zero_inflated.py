@@ -105,6 +105,10 @@ class ZeroInflated(Family):
         """Return which rows are neither zero nor possible for the base."""
         return self.base.outside(response) & (response.y != 0)
 
+    def unit_deviation(self, mean: float) -> float:
+        """Return the base's standard deviation, for a scale of one."""
+        return self.base.unit_deviation(mean)
+
     def first_predictor(self, response: Response) -> np.ndarray:
         """Return the base's first linear predictor."""
         return self.base.first_predictor(self._for_base(response))

@@ -1,1 +1,1 @@
-"""The search for a mixture's highest likelihood."""
+"""Maximum likelihood for a mixture of regressions, of any family."""

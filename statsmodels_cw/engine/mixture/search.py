@@ -3,95 +3,149 @@
 import numpy as np
 
 from ...runtime.progress import Progress
-from ..partition.search import Effort, SearchReport, first_partitions, race_size
-from .em import Mixture, Runs, climb
+from ..partition.search import Effort, SearchReport, first_partitions
+from .em import Runs, climb, merit
+from .moves import from_worst_fitted, rearranged, split
+from .newton import settle
+from .steps import Mixture
 
-HEAT_CYCLES, ROUGH = 6, 1e-3  # what every start gets, and a gain too small to matter
-_FINAL_CYCLES, _LAST_CYCLES = 60, 300
-_ROUNDS, _CUTS, _CORES = 2, 4, 2
+HEAT_CYCLES, ROUGH = 6, 1e-3  # what a start needs, and a gain too small to matter
+_FIRST_CYCLES, _FINAL_CYCLES = 2, 60
+_ROUNDS = 2
+_FINALISTS = 3
+# On a subsample, a run this far behind for each parameter may yet be the best.
+_LUCK = 0.5
+_WORST_ROWS = 250
 
 
 def _best(mixture: Mixture, runs: Runs, count: int = 1) -> np.ndarray:
-    return np.argsort(-mixture.merit(runs), kind="stable")[:count]
+    return np.argsort(-merit(mixture, runs), kind="stable")[:count]
 
 
-def _race(mixture: Mixture, labels: np.ndarray, effort: Effort) -> Runs:
-    """Give every start a few cycles, and let the leading third go on."""
-    theta, n_jobs = mixture.from_labels(labels), effort.n_jobs
-    progress = Progress("Starts", len(theta), effort.disp)
-    runs = climb(mixture, theta, HEAT_CYCLES, ROUGH, n_jobs=n_jobs, progress=progress)
-    leaders = _best(mixture, runs, -(-len(theta) // 3))
-    if len(leaders := leaders[~runs.converged[leaders]]):
-        later = climb(mixture, runs.theta[leaders], _FINAL_CYCLES, ROUGH, n_jobs=n_jobs)
-        later.steps[:] += runs.steps[leaders]
-        for whole, part in zip(runs, later, strict=True):
-            whole[leaders] = part
+def _distinct(mixture: Mixture, runs: Runs, count: int) -> np.ndarray:
+    """Return up to `count` of the best runs, without those that repeat a better one."""
+    order = _best(mixture, runs, count)
+    apart = np.abs(np.diff(runs.value[order], prepend=np.inf)) > 10 * ROUGH
+    return order[apart | (np.arange(len(order)) == 0)]
+
+
+def race(
+    mixture: Mixture, theta: np.ndarray, n_jobs: int | None = 1, disp: bool | None = False
+) -> Runs:
+    """Give every start a few cycles, the better half some more, and a few the rest."""
+    progress = Progress("Starts", len(theta), disp)
+    runs = climb(mixture, theta, _FIRST_CYCLES, ROUGH, n_jobs=n_jobs, progress=progress)
+    for share, cycles in ((2, HEAT_CYCLES - _FIRST_CYCLES), (5, _FINAL_CYCLES)):
+        leaders = _distinct(mixture, runs, -(-len(theta) // share))
+        if len(leaders := leaders[~runs.converged[leaders]]):
+            later = climb(mixture, runs.theta[leaders], cycles, ROUGH, n_jobs=n_jobs)
+            later.steps[:] += runs.steps[leaders]
+            for whole, part in zip(runs, later, strict=True):
+                whole[leaders] = part
     return runs
 
 
-def _children(
-    mixture: Mixture, theta: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Return partitions in which one component is dissolved, and made anew."""
+def draw_arena(mixture: Mixture, rng: np.random.Generator) -> tuple[Mixture, np.ndarray]:
+    """Return the likelihood that starts are raced on, and its rows."""
     problem = mixture.problem
-    residuals = mixture.residuals(theta)
-    means = problem.mean_by_unit(residuals[0]).copy()
-    logs = mixture.log_joint(theta, residuals)[0]
-    x = problem.mean_by_unit(problem.space.z[:, :-1].T)
-    sizes = np.bincount(logs.argmax(axis=0), minlength=len(logs))
-    labels = np.empty((_CUTS + _CORES, problem.n_units), problem.label_type)
-    order = rng.permutation(problem.n_clusters)
-    for i, child in enumerate(labels):
-        gone = order[i % len(order)]
-        others = np.delete(np.arange(problem.n_clusters), gone)
-        cut = rng.choice(others)
-        child[:] = others[logs[others].argmax(axis=0)]
-        if i >= _CUTS:  # the component comes back, from the units that it fits best
-            child[np.argsort(-logs[gone])[: sizes[gone] // 2]] = gone
-        elif (inside := child == cut).any():
-            along = rng.normal(size=len(x)) @ x
-            along -= np.median(along[inside])
-            # Into parallel planes, crossing ones, a core and its fringe, or two ends.
-            keys = means[cut], means[cut] * along, logs[cut], along
-            key = keys[i]
-            child[inside & (key > np.median(key[inside]))] = gone
-    return labels
+    if problem.n_rows <= 2 * problem.race_size:
+        return mixture, np.arange(problem.n_rows)
+    rows = mixture.sample.draw_rows(problem.race_size, rng)
+    return mixture.take(rows), rows
 
 
 def search_mixture(
-    mixture: Mixture, effort: Effort, rng: np.random.Generator, start: np.ndarray | None
+    mixture: Mixture,
+    effort: Effort,
+    rng: np.random.Generator,
+    start: np.ndarray | None = None,
+    nested: np.ndarray | None = None,
 ) -> tuple[Runs, SearchReport]:
-    """Return the best run, and a report whose criterion is minus the log-likelihood."""
-    problem = mixture.problem
-    size = race_size(problem)
-    arena, rows = mixture, np.arange(problem.n_rows)
-    if problem.n_rows > 2 * size:
-        arena, rows = mixture.draw(size, rng)
+    """Return the best run, and a report whose criterion is minus the log-likelihood.
+
+    `nested` is a fit with a component fewer, one of them written twice. Its
+    components are split for further starts, and the result is no worse than it.
+    """
+    arena, rows = draw_arena(mixture, rng)
     given = None if start is None else start[rows]
     labels = first_partitions(arena.problem, effort.n_starts, rng, given)
-    pool = starts = _race(arena, labels, effort)
+    if nested is not None:
+        labels = np.vstack([labels, split(arena, nested, rng)])
+    pool = starts = race(arena, arena.from_labels(labels), effort.n_jobs, effort.disp)
     winner = pool.take(_best(arena, pool))
     trace = [winner.value[0]]
     usual = round(effort.share * _ROUNDS) if len(labels) > 1 else 0
     for _ in range(usual if effort.refine is None else effort.refine):
-        children = _children(arena, winner.theta, rng)
-        pool = Runs.join([pool, _race(arena, children, effort)])
+        children = arena.from_labels(rearranged(arena, winner.theta, rng))
+        pool = Runs.join([pool, race(arena, children, effort.n_jobs)])
         winner = pool.take(_best(arena, pool))
         trace.append(winner.value[0])
 
-    # On many rows a step is dear, and a small gain is a small part of a standard error.
-    tolerance = max(1e-11, (3e-8 * problem.n_rows) ** 2)
     with Progress("Finishing", 2, effort.disp) as progress:
-        if problem.n_rows > 20 * len(rows):
-            wider, _ = mixture.draw(8 * len(rows), rng)
-            winner = climb(wider, winner.theta, _FINAL_CYCLES, ROUGH)
+        theta = winner.theta
+        if arena is not mixture and len(labels) > 1:
+            theta = _best_on_more_rows(mixture, arena, rows, pool, rng)
         progress.advance()
-        winner = climb(mixture, winner.theta, _LAST_CYCLES, tolerance)
-    scale = problem.unit_sizes.sum() / arena.problem.unit_sizes.sum()
+        winner = settle(mixture, theta, 2 * mixture.family.least_squares)
+        if nested is not None and winner.value < mixture.evaluate(nested)[0]:
+            winner = _grown_on_all_rows(mixture, nested, rng)
+    scale = mixture.problem.n_rows / len(rows)
     report = SearchReport(
-        -scale * (starts.value + arena.offset),
-        -np.r_[scale * (np.array(trace) + arena.offset), winner.value + mixture.offset],
+        -scale * starts.value,
+        -np.r_[scale * np.array(trace), winner.value],
         int(pool.steps.sum() + winner.steps[0]),
         len(rows),
     )
     return winner, report
+
+
+def _grown_on_all_rows(
+    mixture: Mixture, nested: np.ndarray, rng: np.random.Generator
+) -> Runs:
+    """Return the best split of a smaller fit; at worst, that fit itself."""
+    runs = race(mixture, mixture.from_labels(split(mixture, nested, rng)))
+    runs = Runs.join([runs, climb(mixture, nested, 0, ROUGH)])
+    return settle(mixture, runs.theta[[runs.value.argmax()]])
+
+
+def _best_on_more_rows(
+    mixture: Mixture,
+    arena: Mixture,
+    rows: np.ndarray,
+    pool: Runs,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Return the best of the finalists, and of a start for a law too rare to be drawn.
+
+    Such a law's rows are among those that the winner fits worst. They join the
+    subsample, each counting for itself alone.
+    """
+    problem, luck = mixture.problem, _LUCK * pool.theta[0].size
+    finalists = _distinct(arena, pool, len(pool.value))[:_FINALISTS]
+    theta = pool.theta[finalists[pool.value[finalists] >= pool.value[finalists[0]] - luck]]
+    by_unit = mixture.expect(mixture.log_joint(theta[:1])).by_unit[0]
+    fits = problem.per_row(by_unit / problem.unit_sizes)
+    worst = np.flatnonzero(fits <= np.partition(fits, _WORST_ROWS)[_WORST_ROWS])
+    worst = worst if len(worst) < len(rows) else worst[:0]  # all tied: none stands out
+
+    rare = from_worst_fitted(enriched := enrich(mixture, rows, worst), theta[:1])
+    runs = climb(enriched, np.concatenate([theta[:1], rare]), _FIRST_CYCLES, ROUGH)
+    leader = 1 + runs.value[1:].argmax()
+    if runs.value[leader] > runs.value[0] - luck * problem.n_rows / len(rows):
+        theta = np.concatenate([theta, runs.theta[[leader]]])
+    wider = mixture
+    if problem.n_rows > 20 * len(rows):
+        wider = enrich(mixture, mixture.sample.draw_rows(8 * len(rows), rng), worst)
+    elif len(theta) == 1:
+        return theta
+    runs = climb(wider, theta, HEAT_CYCLES, ROUGH * problem.n_rows / len(rows))
+    if wider is not mixture and len(theta) > 1:
+        runs.value[:] = [mixture.evaluate(run[None])[0][0] for run in runs.theta]
+    return runs.theta[_best(mixture, runs)]
+
+
+def enrich(mixture: Mixture, drawn: np.ndarray, certain: np.ndarray) -> Mixture:
+    """Return the likelihood of all rows, estimated from some and a draw of the rest."""
+    rows = np.union1d(drawn, certain)
+    share = (len(rows) - len(certain)) / max(mixture.problem.n_rows - len(certain), 1)
+    return mixture.take(rows, np.where(np.isin(rows, certain), 1, 1 / (share or 1)))
