@@ -1,4 +1,4 @@
-"""The Gaussian mixture of regressions."""
+"""The mixture of regressions."""
 
 from typing import Any, cast
 
@@ -6,33 +6,60 @@ import numpy as np
 
 from .. import design
 from ..engine.method import Method
+from ..engine.mixture.likelihood import response_of
 from ..engine.mixture.logit import MembershipLogit
 from ..engine.mixture.method import MixtureMethod
 from ..engine.scaling import Geometry
+from ..families import Binomial, Family, plain_family, read_family
 from ..local import OLS
+from ..results.layout import Layout
 from ..results.mixture import MixtureResults
 from .base import ClusterwiseModel
 
 
 class RegressionMixture(ClusterwiseModel):
-    """A Gaussian mixture of regressions, by EM (DeSarbo and Cron, 1988).
+    """A finite mixture of regressions, by maximum likelihood.
 
-    As with statsmodels' ``OLS``, arrays get no intercept unless `exog` has a
+    Each row follows one of K linear or generalised linear models, and nobody knows
+    which. As with statsmodels' ``OLS``, arrays get no intercept unless `exog` has a
     constant column. `fit` returns `MixtureResults`; its `refine` rounds, 2 by
     default, dissolve one component and split another.
 
     Parameters
     ----------
     endog, exog : array_like
-        One response, and the predictors.
+        One response, and the predictors. A binomial response is 0 or 1, or two
+        columns of successes and failures (``"s + f ~ x"`` in a formula).
+    family : str or statsmodels family
+        ``"gaussian"``, ``"t"``, ``"binomial"``, ``"poisson"``, ``"negbin"``,
+        ``"gamma"`` or ``"tobit"``; also ``"betabinomial"``, ``"lognormal"``,
+        ``"inverse_gaussian"`` and ``"tobit_t"``. A statsmodels family brings its link.
+    link : str or statsmodels link, optional
+        Such as ``"probit"``. By default the logit for a binomial, the log for
+        counts and positive amounts, and else the identity.
     variance : {"unequal", "equal"}
-        Whether each component has an error variance of its own.
+        Whether each component has a scale or a dispersion of its own.
     concomitant : str or array_like, optional
         The variables of a multinomial logit on membership: a one-sided formula such
         as ``"~ z1 + z2"``, or a matrix. They also assign new rows.
+    offset, exposure : str or array_like, optional
+        Added to the linear predictor: `offset` as it is, `exposure` as its log.
+    zero_inflated : bool
+        Adds a point mass at zero. Its probability is a logit in the concomitant
+        variables, or constant if there are none.
+    limits : (float or None, float or None), optional
+        Where a tobit's response is censored; by default ``(0, None)``.
     **options
-        The arguments of `ClusterwiseModel`, but for `cohesion`.
-        ``n_clusters="auto"`` takes the lowest BIC.
+        The arguments of `ClusterwiseModel`, `shared` included, but for `cohesion`.
+        `weights` are statsmodels' ``var_weights``.
+
+    References
+    ----------
+    DeSarbo, W. S. and Cron, W. L. (1988). A maximum likelihood methodology for
+    clusterwise linear regression. *Journal of Classification* 5, 249-282.
+
+    Wedel, M. and DeSarbo, W. S. (1995). A mixture likelihood approach for
+    generalized linear models. *Journal of Classification* 12, 21-55.
 
     Examples
     --------
@@ -46,29 +73,44 @@ class RegressionMixture(ClusterwiseModel):
     title = "Regression Mixture"
     _always_has_intercept = False
     _results_class = MixtureResults
-    _data_arguments = ("concomitant",)
+    _data_arguments = ("concomitant", "offset", "exposure")
+    _takes_shared = True
 
     def __init__(
         self,
         endog: Any,
         exog: Any,
         *,
+        family: Any = "gaussian",
+        link: Any = None,
         variance: str = "unequal",
         concomitant: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
+        zero_inflated: bool = False,
+        limits: Any = None,
         **options: Any,
     ) -> None:
         if not isinstance(variance, str) or variance not in ("unequal", "equal"):
             raise ValueError(f"variance={variance!r} must be 'unequal' or 'equal'.")
-        if concomitant is not None:
-            names = ("missing", "weights", "groups")
-            endog = design.from_arrays(
-                endog,
-                exog,
-                concomitant=concomitant,
-                env=design.capture_environment(0),
-                **{name: options.pop(name) for name in names if name in options},
+        if not isinstance(zero_inflated, (bool, np.bool_)):
+            raise ValueError(
+                f"zero_inflated={zero_inflated!r} must be True or False. The variables "
+                "that explain the extra zeros go in concomitant."
             )
-        super().__init__(endog, exog, **options)
+        self.family = read_family(family, link, limits, zero_inflated)
+        if exposure is not None:
+            _check_exposure(self.family)
+        super().__init__(
+            endog,
+            exog,
+            concomitant=concomitant,
+            offset=offset,
+            exposure=exposure,
+            binomial=_is_binomial(family),
+            env=design.capture_environment(0),
+            **options,
+        )
         if self.cohesion:
             raise ValueError(
                 "A mixture's likelihood has no place for cohesion. Use concomitant= to "
@@ -76,18 +118,71 @@ class RegressionMixture(ClusterwiseModel):
             )
         if self._layout.n_responses > 1:
             raise ValueError(
-                f"A mixture takes one response, not {self._layout.n_responses}. "
-                "Fit each alone, or use ClusterwiseOLS or ClusterwisePLS."
+                f"A mixture takes one response, not {self._layout.n_responses}. Fit "
+                "each alone, or use ClusterwiseOLS or ClusterwisePLS. Successes and "
+                "failures need family='binomial'."
             )
+        _check_response(self.family, self._layout)
         _check_concomitant(self._layout.data)
-        self.variance = self._options["variance"] = variance
+        self.variance = variance
+        self._options |= {
+            "family": plain_family(family),
+            "link": None if link is None else self.family.link,
+            "variance": variance,
+            "zero_inflated": bool(zero_inflated),
+            "limits": None if limits is None else tuple(map(float, self.family.bounds)),
+        }
+
+    @classmethod
+    def _reading(cls, options: dict[str, Any]) -> dict[str, Any]:
+        family = options.get("family", "gaussian")
+        if options.get("exposure") is not None:
+            _check_exposure(read_family(family, options.get("link")))
+        return super()._reading(options) | {"binomial": _is_binomial(family)}
 
     def _local_method(self) -> Method:
         geometry = Geometry(intercept=self._layout.data.constant is not None)
-        return MixtureMethod(OLS(), geometry, equal_variance=self.variance == "equal")
+        equal = self.variance == "equal"
+        return MixtureMethod(OLS(), geometry, equal_variance=equal, family=self.family)
 
     def _method(self, n_clusters: int | None = None) -> MixtureMethod:
         return cast(MixtureMethod, super()._method(n_clusters))
+
+
+def _is_binomial(family: Any) -> bool:
+    return isinstance(read_family(family), Binomial)
+
+
+def _check_exposure(family: Family) -> None:
+    if family.link not in ("log", "cloglog"):
+        raise ValueError(
+            f"exposure multiplies the mean, which needs a log link; family="
+            f"{family.name!r} has {family.link!r} here. Use offset= or another family."
+        )
+
+
+def _check_response(family: Family, layout: Layout) -> None:
+    data, sample = layout.data, layout.sample()
+    name, response = data.response_names[0], response_of(sample)
+    if len(wrong := np.flatnonzero(family.outside(response))):
+        first = wrong[0]
+        row = data.positions[first] if data.index is None else data.index[[first]].item()
+        value = (response.y * response.trials)[first]
+        others = f", and {len(wrong) - 1:,} other rows are out of range" * (len(wrong) > 1)
+        raise ValueError(
+            f"With family={family.name!r} the response must be {family.range_text}. "
+            f"But {name} is {value:.12g} in row {row}{others}."
+        )
+    y = response.y[sample.w > 0]
+    if family.inflated and y.all():
+        raise ValueError(f"{name} is never zero, so leave zero_inflated out.")
+    at_bounds = np.isin(y, family.bounds).all() and (family.scale_name or not np.ptp(y))
+    if at_bounds:
+        values = " or ".join(f"{value:g}" for value in np.unique(y))
+        raise ValueError(
+            f"{name} is {values} in every row, so family={family.name!r} has no finite "
+            "estimates. Check the response."
+        )
 
 
 def _check_concomitant(data: design.Data) -> None:
