@@ -96,6 +96,11 @@ class Family(ABC):
         return False
 
     @property
+    def generalised_linear(self) -> bool:
+        """Whether one component is a model that statsmodels' GLM fits."""
+        return False
+
+    @property
     def bounds(self) -> tuple[float, float]:
         """The range of the response."""
         return -np.inf, np.inf

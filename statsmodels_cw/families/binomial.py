@@ -21,6 +21,11 @@ class Binomial(Family):
     discrete = True
 
     @property
+    def generalised_linear(self) -> bool:
+        """Whether there is no dispersion to estimate."""
+        return self.shape is None
+
+    @property
     def bounds(self) -> tuple[float, float]:
         """The range of the response."""
         return 0.0, 1.0

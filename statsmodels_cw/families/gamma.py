@@ -20,6 +20,11 @@ class Gamma(Positive):
     scale_name = "cv"
 
     @property
+    def generalised_linear(self) -> bool:
+        """True."""
+        return True
+
+    @property
     def rivals(self) -> tuple[Family, ...]:
         """The lognormal."""
         return (LogNormal(),)

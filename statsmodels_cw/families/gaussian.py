@@ -17,9 +17,14 @@ class Gaussian(Family):
     scale_name = "sigma"
 
     @property
+    def generalised_linear(self) -> bool:
+        """Whether the errors are normal and not censored."""
+        return self.name == "gaussian"
+
+    @property
     def least_squares(self) -> bool:
         """Whether the mean is linear."""
-        return self.name == "gaussian" and self.link == "identity"
+        return self.generalised_linear and self.link == "identity"
 
     def standardise(
         self, response: Response, eta: Any, log_scale: Any

@@ -20,6 +20,11 @@ class InverseGaussian(Positive):
     name = "inverse_gaussian"
 
     @property
+    def generalised_linear(self) -> bool:
+        """True."""
+        return True
+
+    @property
     def rivals(self) -> tuple[Family, ...]:
         """The other laws of positive amounts."""
         return Gamma(), LogNormal()

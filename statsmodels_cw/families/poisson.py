@@ -21,6 +21,11 @@ class Poisson(Family):
     discrete = True
 
     @property
+    def generalised_linear(self) -> bool:
+        """Whether there is no dispersion to estimate."""
+        return self.shape is None or self.shape.lowest == self.shape.highest
+
+    @property
     def bounds(self) -> tuple[float, float]:
         """The range of the response."""
         return 0.0, np.inf

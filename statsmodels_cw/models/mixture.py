@@ -1,6 +1,6 @@
 """The mixture of regressions."""
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from ..families import Binomial, Family, plain_family, read_family
 from ..local import OLS
 from ..results.layout import Layout
 from ..results.mixture import MixtureResults
-from .base import ClusterwiseModel
+from .experts import PenalisedModel
 
 
-class RegressionMixture(ClusterwiseModel):
+class RegressionMixture(PenalisedModel):
     """A finite mixture of regressions, by maximum likelihood.
 
     Each row follows one of K linear or generalised linear models, and nobody knows
@@ -49,6 +49,10 @@ class RegressionMixture(ClusterwiseModel):
         variables, or constant if there are none.
     limits : (float or None, float or None), optional
         Where a tobit's response is censored; by default ``(0, None)``.
+    alpha : float or "auto", optional
+        A penalty. With one, the equations and the logit on `concomitant` are trained
+        together to predict, and `fit` returns `ExpertsResults`. ``"auto"`` chooses
+        it, and at most eight equations, on held-out rows.
     **options
         The arguments of `ClusterwiseModel`, `shared` included, but for `cohesion`.
         `weights` are statsmodels' ``var_weights``.
@@ -89,6 +93,7 @@ class RegressionMixture(ClusterwiseModel):
         exposure: Any = None,
         zero_inflated: bool = False,
         limits: Any = None,
+        alpha: float | str | None = None,
         **options: Any,
     ) -> None:
         if not isinstance(variance, str) or variance not in ("unequal", "equal"):
@@ -122,8 +127,16 @@ class RegressionMixture(ClusterwiseModel):
                 "each alone, or use ClusterwiseOLS or ClusterwisePLS. Successes and "
                 "failures need family='binomial'."
             )
+        self._penalise(
+            alpha,
+            family=self.family.name != "gaussian" or self.family.link != "identity",
+            zero_inflated=zero_inflated,
+            variance=variance != "unequal",
+        )
         _check_response(self.family, self._layout)
-        _check_concomitant(self._layout.data)
+        _check_constant_in_groups(self._layout.data)
+        if self.alpha is None:  # a penalty copes with collinear variables
+            _check_independent(self._layout.data)
         self.variance = variance
         self._options |= {
             "family": plain_family(family),
@@ -141,12 +154,11 @@ class RegressionMixture(ClusterwiseModel):
         return super()._reading(options) | {"binomial": _is_binomial(family)}
 
     def _local_method(self) -> Method:
+        if self.alpha is not None:
+            return self._experts()
         geometry = Geometry(intercept=self._layout.data.constant is not None)
         equal = self.variance == "equal"
         return MixtureMethod(OLS(), geometry, equal_variance=equal, family=self.family)
-
-    def _method(self, n_clusters: int | None = None) -> MixtureMethod:
-        return cast(MixtureMethod, super()._method(n_clusters))
 
 
 def _is_binomial(family: Any) -> bool:
@@ -185,11 +197,9 @@ def _check_response(family: Family, layout: Layout) -> None:
         )
 
 
-def _check_concomitant(data: design.Data) -> None:
+def _check_constant_in_groups(data: design.Data) -> None:
     values, names = data.concomitant, data.concomitant_names
-    if values is None or names is None:
-        return
-    if data.groups is not None:
+    if values is not None and names is not None and data.groups is not None:
         firsts = np.unique(data.groups, return_index=True)[1]
         gaps = np.abs(values - values[firsts][data.groups]).max(axis=0)
         for j in np.flatnonzero(gaps > 1e-9 * np.ptp(values, axis=0)):
@@ -197,7 +207,11 @@ def _check_concomitant(data: design.Data) -> None:
                 f"The concomitant variable {names[j]!r} varies within a group, whose "
                 "rows share one membership. Use its mean in each group."
             )
-    if MembershipLogit.of(values).width < len(names):
+
+
+def _check_independent(data: design.Data) -> None:
+    values, names = data.concomitant, data.concomitant_names or []
+    if values is not None and MembershipLogit.of(values).width < len(names):
         lost = (
             name
             for i, name in enumerate(names)

@@ -10,6 +10,7 @@ from ..partition.fitting import first_rows
 from ..sample import Sample
 from ..scaling import fit_scaling
 from ..specification import Specification
+from ..working_matrix import WorkingMatrix
 from .fit import Component, Criteria, MixtureFit, own_component
 from .likelihood import by_unit, exponents
 from .steps import Mixture
@@ -42,10 +43,10 @@ def parameters_of(mixture: Mixture, fit: MixtureFit) -> np.ndarray:
     return theta[None]
 
 
-def equations_of(mixture: Mixture, theta: np.ndarray) -> np.ndarray:
+def equations_of(matrix: WorkingMatrix, theta: np.ndarray) -> np.ndarray:
     """Return the coefficients of parameters (..., w) in the user's units."""
-    coef = theta[..., mixture.blocks[0], None]
-    return mixture.problem.matrix.equations(coef[..., 0, :], coef[..., 1:, :])[..., 0]
+    coef = theta[..., : matrix.z.shape[1] - 1, None]
+    return matrix.equations(coef[..., 0, :], coef[..., 1:, :])[..., 0]
 
 
 def finish(spec: Specification, mixture: Mixture, theta: np.ndarray) -> MixtureFit:
@@ -192,7 +193,7 @@ def _scored(
         left = np.array([plane.estimable for plane in factorise(present & ~lost)])
         left &= np.any(present & ~lost, axis=1, keepdims=True)
     separated = np.any(left < estimable, axis=1) & np.any(lost & (memberships > 0.5), 1)
-    equations = equations_of(mixture, theta[0])[..., None]
+    equations = equations_of(matrix, theta[0])[..., None]
     planes = [
         replace(plane, intercept=coef[0], slopes=coef[1:], estimable=known)
         for plane, coef, known in zip(planes, equations, left, strict=True)

@@ -72,6 +72,16 @@ def row_scores(
     return scores
 
 
+def leverages(mixture: Likelihood, theta: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return each row's leverage in the weighted regressions of the M-step."""
+    axes, found = Information.at(mixture, theta, shares).axes, np.empty(mixture.problem.n_rows)
+    for part in _parts(mixture, theta, shares):
+        squares = np.sum((part.designs[0].T @ axes[:, mixture.blocks[0]]) ** 2, axis=2)
+        weights = part.shares**2 * part.exponents * part.working[0].weight
+        found[part.rows] = np.sum(weights * squares, axis=0)
+    return found
+
+
 class _Part(NamedTuple):
     """Some whole units, at one set of parameters."""
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ...families import Family, Gaussian, Response
+from ...families import Binomial, Family, Gaussian, Response
 from ...runtime.workers import one_blas_thread
 from ..capacity import check_capacity
 from ..dependence import rounding_step
@@ -33,6 +33,14 @@ class MixtureMethod(Method):
 
     equal_variance: bool = False
     family: Family = field(default_factory=Gaussian)
+
+    def identifies(self, sample: Sample) -> bool:
+        """Return whether the rows can tell components apart; single trials cannot."""
+        if self.n_clusters == 1 or not isinstance(self.family, Binomial):
+            return True
+        rows = sample.counted()
+        trials = np.bincount(rows.units, rows.trials)
+        return bool(trials.max() > 1)
 
     def linearised(self, sample: Sample) -> Sample:
         """Return the rows with a response that the equations can fit directly."""

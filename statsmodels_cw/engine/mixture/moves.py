@@ -1,12 +1,17 @@
 """New starts made from a mixture that is already good."""
 
+from itertools import combinations
+
 import numpy as np
 
+from ...runtime.memory import chunks
+from ..levels import levels
 from .logit import softmax
 from .steps import Mixture
 
 _CUTS, _CORES = 4, 2
 _SPLITS = 8
+_TRADES, _DEAREST_TRADE = 4, 30.0  # the loss of log-likelihood that EM may make good
 _SEED_SIZES = (3, 12)  # of a rare component, in multiples of the least size
 
 
@@ -79,3 +84,35 @@ def from_worst_fitted(mixture: Mixture, theta: np.ndarray) -> np.ndarray:
     for child, size in zip(labels, _SEED_SIZES, strict=True):
         child[order[rows_before < size * problem.min_size]] = gone
     return mixture.from_labels(labels)
+
+
+def relabelled(mixture: Mixture, theta: np.ndarray) -> np.ndarray:
+    """Return the likeliest starts in which two components trade a level's rows.
+
+    With parallel lines, nothing says which line of one level continues which line of
+    another, and EM cannot get from one answer to the other.
+    """
+    z, block = mixture.problem.matrix.z[:, :-1], mixture.blocks[0]
+    own = (mixture.places[0, block] >= 0) & ~mixture.common[block]
+    found = list(levels(mixture.sample.x))
+    if not found or not own.any():
+        return theta[:0]
+    totals = np.array([z[rows].sum(axis=0) for rows in found])
+    directions = np.zeros(totals.shape)  # of the coefficients that lift one level
+    gram = z[:, own].T @ z[:, own]
+    directions[:, own] = np.linalg.lstsq(gram, totals[:, own].T, rcond=None)[0].T
+    starts = []
+    for total, direction in zip(totals, directions, strict=True):
+        if total @ direction > (1 - 1e-6) * total[0]:  # the level has a coefficient
+            heights = theta[0, :, block] @ total / total[0]
+            for a, b in combinations(range(len(heights)), 2):
+                start = theta[0].copy()
+                start[[a, b], block] += np.outer(heights[[b, a]] - heights[[a, b]], direction)
+                starts.append(start)
+    if not starts:
+        return theta[:0]
+    batch = np.array([theta[0], *starts])
+    runs = chunks(len(batch), mixture.problem.member_size)
+    values = np.concatenate([mixture.evaluate(batch[run])[0] for run in runs])
+    best = 1 + np.argsort(-values[1:], kind="stable")[:_TRADES]
+    return batch[best[values[best] > values[0] - _DEAREST_TRADE]]

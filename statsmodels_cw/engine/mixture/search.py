@@ -5,7 +5,7 @@ import numpy as np
 from ...runtime.progress import Progress
 from ..partition.search import Effort, SearchReport, first_partitions
 from .em import Runs, climb, merit
-from .moves import from_worst_fitted, rearranged, split
+from .moves import from_worst_fitted, rearranged, relabelled, split
 from .newton import settle
 from .steps import Mixture
 
@@ -77,6 +77,7 @@ def search_mixture(
     usual = round(effort.share * _ROUNDS) if len(labels) > 1 else 0
     for _ in range(usual if effort.refine is None else effort.refine):
         children = arena.from_labels(rearranged(arena, winner.theta, rng))
+        children = np.concatenate([children, relabelled(arena, winner.theta)])
         pool = Runs.join([pool, race(arena, children, effort.n_jobs)])
         winner = pool.take(_best(arena, pool))
         trace.append(winner.value[0])
