@@ -48,7 +48,10 @@ class Maximum:
 
     def __init__(self, estimate: Estimate) -> None:
         self.estimate, self.fit = estimate, cast(MixtureFit, estimate.fit)
-        self.method, self.sample = cast(MixtureMethod, estimate.method), estimate.sample.counted()
+        self.method, self.sample = (
+            cast(MixtureMethod, estimate.method),
+            estimate.sample.counted(),
+        )
         known = None if estimate.searched else self.fit.labels[estimate.sample.w > 0]
         self.mixture: Mixture = self.method.mixture(self.sample, known)
         self.theta = parameters_of(self.mixture, self.fit)
@@ -89,7 +92,9 @@ def _of_separate_regressions(
     """Return least squares' own covariance, and beside it the logit's."""
     plain, linear = method.plain(), method.linearised(estimate.sample)
     settings = estimate.seed, estimate.n_jobs, estimate.disp
-    own = covariance_for(plain, Estimate(plain, linear, estimate.fit, *settings), request)
+    own = covariance_for(
+        plain, Estimate(plain, linear, estimate.fit, *settings), request
+    )
     parts = {field.name: getattr(own, field.name) for field in fields(Covariance)}
     logits = np.zeros((1, len(cast(MixtureFit, estimate.fit).logits), 0))
     if method.n_clusters > 1:
@@ -108,12 +113,18 @@ def _asymptotic(at: Maximum, request: CovarianceRequest) -> _Errors:
     information = Information.at(at.mixture, at.theta[0], at.shares)
     values, vectors = np.linalg.eigh(information.observed)
     searched, auto = at.estimate.searched, request.kind == "auto"
-    doubt = "" if values.min(initial=1) > _FLAT else "the likelihood is flat in some direction"
+    doubt = (
+        ""
+        if values.min(initial=1) > _FLAT
+        else "the likelihood is flat in some direction"
+    )
     if searched and auto:
         doubt = doubt or _doubt(at)
     if doubt and searched:
         errors = _resampled(at)
-        return errors._replace(note=f"{errors.note} The information would mislead: {doubt}.")
+        return errors._replace(
+            note=f"{errors.note} The information would mislead: {doubt}."
+        )
     axes = information.axes @ (vectors / np.sqrt(np.maximum(np.abs(values), _FLAT)))
     family, independent = at.method.family, at.sample.dependence.independent
     # Where the mean fixes the variance, nothing else allows for overdispersion.
@@ -134,7 +145,9 @@ def _doubt(at: Maximum) -> str:
     effort, count = Effort(n_starts=6, refine=0, disp=False), at.method.n_clusters
     rng = Stream.SEARCH.rng(at.estimate.seed)
     simpler = at.method.with_clusters(count - 1).fit(at.sample, effort, rng)
-    return "BIC prefers fewer components" * (cast(MixtureFit, simpler).score <= at.fit.score)
+    return "BIC prefers fewer components" * (
+        cast(MixtureFit, simpler).score <= at.fit.score
+    )
 
 
 def _as_glm(at: Maximum, axes: np.ndarray) -> _Errors:
@@ -150,7 +163,9 @@ def _as_glm(at: Maximum, axes: np.ndarray) -> _Errors:
         ratio = pearson.sum(keepdims=True) / df.sum() if pooled else pearson / df
         axes = axes.copy()
         axes[:, mixture.blocks[0]] *= np.sqrt(ratio)[:, None, None]
-    return _Errors(axes, np.inf, "nonrobust", "Standard errors come from Fisher's information.")
+    return _Errors(
+        axes, np.inf, "nonrobust", "Standard errors come from Fisher's information."
+    )
 
 
 def _likelihood_df(at: Maximum) -> np.ndarray | float:
@@ -159,7 +174,10 @@ def _likelihood_df(at: Maximum) -> np.ndarray | float:
         not at.estimate.searched and not at.method.family.least_squares
     ):
         return np.inf
-    used = np.array([part.df_model for part in at.fit.components]) + at.method.geometry.intercept
+    used = (
+        np.array([part.df_model for part in at.fit.components])
+        + at.method.geometry.intercept
+    )
     rows = np.array([part.rows for part in at.fit.components])
     # A variance is short by a share used / rows. To first order, this many degrees of
     # freedom widen a 95% interval by just that much.

@@ -46,7 +46,9 @@ def replicates(
     return np.concatenate(run_tasks(_replicate, tasks, n_jobs, progress)) - centre
 
 
-def _subsample(mixture: Mixture, theta: np.ndarray, rng: np.random.Generator) -> Mixture:
+def _subsample(
+    mixture: Mixture, theta: np.ndarray, rng: np.random.Generator
+) -> Mixture:
     size = max(_ROWS, _ROWS_PER_PARAMETER * theta.size)
     if mixture.problem.n_rows <= size:
         return mixture
@@ -80,7 +82,9 @@ def _replicate(
         runs = climb(mixture, starts, HEAT_CYCLES, ROUGH, counts=counts)
         best = merit(mixture, runs).reshape(-1, count).argmax(axis=0)
         starts = runs.theta[best * count + each]
-    return matched(mixture, climb(mixture, starts, 12, ROUGH, counts=weights).theta, theta)
+    return matched(
+        mixture, climb(mixture, starts, 12, ROUGH, counts=weights).theta, theta
+    )
 
 
 def matched(mixture: Mixture, others: np.ndarray, theta: np.ndarray) -> np.ndarray:
@@ -89,6 +93,8 @@ def matched(mixture: Mixture, others: np.ndarray, theta: np.ndarray) -> np.ndarr
     found = []
     for run in chunks(len(others), mixture.problem.member_size):
         shares = np.sqrt(mixture.expect(mixture.log_joint(others[run])).shares)
-        for other, overlap in zip(others[run], own @ shares.swapaxes(1, 2), strict=True):
+        for other, overlap in zip(
+            others[run], own @ shares.swapaxes(1, 2), strict=True
+        ):
             found.append(other[linear_sum_assignment(-overlap)[1]])
     return np.reshape(found, others.shape)

@@ -30,7 +30,9 @@ def with_rivals(
 
     def is_new(gap: np.ndarray, share: float = 1.0) -> bool:
         errors = np.linalg.norm(root[:, coefficients], axis=2) / np.sqrt(share)
-        return bool(np.any((np.abs(gap[:, coefficients]) > _COVERED * errors) & (errors > 0)))
+        return bool(
+            np.any((np.abs(gap[:, coefficients]) > _COVERED * errors) & (errors > 0))
+        )
 
     arena, rows = draw_arena(mixture, rng)
     fresh = arena.from_labels(mixed_starts(arena.problem, _STARTS, rng))
@@ -40,7 +42,9 @@ def with_rivals(
     if arena is not mixture:
         near = runs.value > runs.value[0] - _SUBSAMPLE_LUCK
         found = matched(arena, runs.theta[near], theta)
-        new = [is_new(gap, len(rows) / mixture.problem.n_rows) for gap in found - found[0]]
+        new = [
+            is_new(gap, len(rows) / mixture.problem.n_rows) for gap in found - found[0]
+        ]
         if not any(new):
             return root
         starts = np.concatenate([theta, found[new][:_MOST]])

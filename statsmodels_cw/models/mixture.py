@@ -178,9 +178,13 @@ def _check_response(family: Family, layout: Layout) -> None:
     name, response = data.response_names[0], response_of(sample)
     if len(wrong := np.flatnonzero(family.outside(response))):
         first = wrong[0]
-        row = data.positions[first] if data.index is None else data.index[[first]].item()
+        row = (
+            data.positions[first] if data.index is None else data.index[[first]].item()
+        )
         value = (response.y * response.trials)[first]
-        others = f", and {len(wrong) - 1:,} other rows are out of range" * (len(wrong) > 1)
+        others = f", and {len(wrong) - 1:,} other rows are out of range" * (
+            len(wrong) > 1
+        )
         raise ValueError(
             f"With family={family.name!r} the response must be {family.range_text}. "
             f"But {name} is {value:.12g} in row {row}{others}."

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+from ..inference import mixture  # noqa: F401
 from ..report.tables import Table, fixed, number
 from .cluster import ClusterResults
 from .clusterwise import ClusterwiseResults

@@ -59,7 +59,9 @@ def _cycle(
     value, held, landed = mixture.step(leap, counts)
     good = (value >= plain) & ~(free & held)
     following = np.where(good[:, None, None], leap + stride * (landed - leap), twice)
-    return following, np.where(good, np.maximum(reach, 4 * tried), tried / 2).clip(2, 1e4)
+    return following, np.where(good, np.maximum(reach, 4 * tried), tried / 2).clip(
+        2, 1e4
+    )
 
 
 @np.errstate(over="ignore", invalid="ignore")  # of a leap too far, which is dropped

@@ -69,7 +69,9 @@ def finish(spec: Specification, mixture: Mixture, theta: np.ndarray) -> MixtureF
         raise packing_error(problem)
 
     searched, posterior = mixture.known is None, found.shares[0]
-    labels = problem.per_row(mixture.labels(logs)[0] if searched else posterior.argmax(0))
+    labels = problem.per_row(
+        mixture.labels(logs)[0] if searched else posterior.argmax(0)
+    )
     sizes = np.bincount(labels, minlength=len(planes))
     if not sizes.all():
         raise packing_error(problem)
@@ -90,7 +92,9 @@ def finish(spec: Specification, mixture: Mixture, theta: np.ndarray) -> MixtureF
     return MixtureFit(
         labels=np.argsort(order)[labels],
         clusters=tuple((planes[k] for k in order) if textbook else components),
-        scaling=scaling if problem.sample is sample else fit_scaling(sample, spec.geometry),
+        scaling=scaling
+        if problem.sample is sample
+        else fit_scaling(sample, spec.geometry),
         criterion=-llf,
         min_size=problem.min_size,
         components=tuple(components),
@@ -117,7 +121,10 @@ def count_parameters(mixture: Mixture) -> int:
 def _small_sample_penalty(mixture: Mixture, n_params: int, rows: np.ndarray) -> float:
     """Return Hurvich and Tsai's (1989) term for each set of rows with one scale."""
     used = n_params - (len(rows) - 1) * mixture.gate.width
-    own = np.sum(~mixture.common[: mixture.gate_block.start] & (mixture.places[0, : mixture.gate_block.start] >= 0))
+    own = np.sum(
+        ~mixture.common[: mixture.gate_block.start]
+        & (mixture.places[0, : mixture.gate_block.start] >= 0)
+    )
     if mixture.equal:
         own, rows = used, rows.sum(keepdims=True)
     else:  # the common parameters are divided as the rows are

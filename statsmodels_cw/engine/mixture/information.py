@@ -74,7 +74,10 @@ def row_scores(
 
 def leverages(mixture: Likelihood, theta: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Return each row's leverage in the weighted regressions of the M-step."""
-    axes, found = Information.at(mixture, theta, shares).axes, np.empty(mixture.problem.n_rows)
+    axes, found = (
+        Information.at(mixture, theta, shares).axes,
+        np.empty(mixture.problem.n_rows),
+    )
     for part in _parts(mixture, theta, shares):
         squares = np.sum((part.designs[0].T @ axes[:, mixture.blocks[0]]) ** 2, axis=2)
         weights = part.shares**2 * part.exponents * part.working[0].weight
@@ -133,7 +136,9 @@ class _Part(NamedTuple):
                 complete[:, b, a] -= _products(right, shares * slopes[j][i], left)
 
 
-def _parts(mixture: Likelihood, theta: np.ndarray, shares: np.ndarray) -> Iterator[_Part]:
+def _parts(
+    mixture: Likelihood, theta: np.ndarray, shares: np.ndarray
+) -> Iterator[_Part]:
     """Yield the units in runs that fit the processor's cache."""
     problem, grouped = mixture.problem, mixture.problem.unit_of_row is not None
     bounds = np.r_[0, problem.unit_sizes.cumsum()]
@@ -161,7 +166,11 @@ def _parts(mixture: Likelihood, theta: np.ndarray, shares: np.ndarray) -> Iterat
 
 
 def _slopes(
-    family: Family, response: Response, parameters: list[np.ndarray], j: int, step: object
+    family: Family,
+    response: Response,
+    parameters: list[np.ndarray],
+    j: int,
+    step: object,
 ) -> list[np.ndarray]:
     """Return the derivative of each of the family's scores in its parameter j."""
     ends = parameters[j] + step, parameters[j] - step
@@ -170,7 +179,10 @@ def _slopes(
         for end in ends
     )
     length = np.maximum(ends[0] - ends[1], 1e-300)  # the step, as it was rounded
-    return [(a.score - b.score) / length for a, b in zip(above[: j + 1], below, strict=False)]
+    return [
+        (a.score - b.score) / length
+        for a, b in zip(above[: j + 1], below, strict=False)
+    ]
 
 
 def _products(left: np.ndarray, weights: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -132,7 +132,10 @@ class Likelihood:
     @cached_property
     def common(self) -> np.ndarray:
         """Which of a component's parameters are the same in all."""
-        common, shared = np.zeros(self.gate_block.stop, bool), self.problem.matrix.shared
+        common, shared = (
+            np.zeros(self.gate_block.stop, bool),
+            self.problem.matrix.shared,
+        )
         common[: self.gate_block.start] = self.equal
         common[self.blocks[0]] = False if shared is None else shared
         if self.family.inflated:

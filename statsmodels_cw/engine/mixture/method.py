@@ -34,6 +34,11 @@ class MixtureMethod(Method):
     equal_variance: bool = False
     family: Family = field(default_factory=Gaussian)
 
+    @property
+    def plain_least_squares(self) -> bool:
+        """Whether each component of a known partition is statsmodels' OLS."""
+        return self.family.least_squares
+
     def identifies(self, sample: Sample) -> bool:
         """Return whether the rows can tell components apart; single trials cannot."""
         if self.n_clusters == 1 or not isinstance(self.family, Binomial):
@@ -52,7 +57,10 @@ class MixtureMethod(Method):
 
     def mixture(self, sample: Sample, labels: np.ndarray | None = None) -> Mixture:
         """Return the likelihood of rows of positive weight, and of any known labels."""
-        problem, family = self.problem(self.linearised(sample), double=True), self.family
+        problem, family = (
+            self.problem(self.linearised(sample), double=True),
+            self.family,
+        )
         given = sample.concomitant
         gate = MembershipLogit.of(None if given is None else by_unit(problem, given))
         small, known, floor = 0.0, None, 0.0
@@ -64,13 +72,22 @@ class MixtureMethod(Method):
         if family.scale_name:
             floor = _least_log_scale(family, response_of(sample), self.n_clusters > 1)
         kind = LeastSquaresMixture if family.least_squares else Mixture
-        return kind(sample, family, problem, gate, self.equal_variance, floor, small, known)
+        return kind(
+            sample, family, problem, gate, self.equal_variance, floor, small, known
+        )
 
     def grow(
-        self, sample: Sample, smaller: MixtureFit, effort: Effort, rng: np.random.Generator
+        self,
+        sample: Sample,
+        smaller: MixtureFit,
+        effort: Effort,
+        rng: np.random.Generator,
     ) -> MixtureFit:
         """Return the fit with one component more than `smaller`, and no less likely."""
-        method, counted = self.with_clusters(len(smaller.components) + 1), sample.counted()
+        method, counted = (
+            self.with_clusters(len(smaller.components) + 1),
+            sample.counted(),
+        )
         with one_blas_thread():
             fit = method._search(counted, effort, rng, None, smaller)
         return fit if counted is sample else fit.on_all_rows(sample)
@@ -92,7 +109,9 @@ class MixtureMethod(Method):
         homes = reassign_rare_levels(self, mixture.problem.sample, fit)
         if homes is None:
             return fit
-        settled = self._searched(mixture, replace(effort, n_starts=1, refine=0), rng, homes)
+        settled = self._searched(
+            mixture, replace(effort, n_starts=1, refine=0), rng, homes
+        )
         if smaller is not None and settled.criterion > smaller.criterion:
             return fit
         assert fit.search is not None
@@ -123,7 +142,9 @@ class MixtureMethod(Method):
         if self.family.least_squares and not tied:
             return finish(self, mixture, theta)
         run = settle(mixture, theta, 1)
-        return replace(finish(self, mixture, run.theta), converged=bool(run.converged[0]))
+        return replace(
+            finish(self, mixture, run.theta), converged=bool(run.converged[0])
+        )
 
 
 def _with_spare(mixture: Mixture, smaller: MixtureFit) -> np.ndarray:
@@ -137,7 +158,9 @@ def _least_log_scale(family: Family, response: Response, several: bool) -> float
     """Return the log of the scale below which a component would be fitting rounding."""
     y = response.y
     probe = np.unique(y[:: -(-len(y) // 20_000)])
-    spread = float(np.median(np.abs(probe - np.median(probe))) or np.abs(y).max() or 1.0)
+    spread = float(
+        np.median(np.abs(probe - np.median(probe))) or np.abs(y).max() or 1.0
+    )
     error = 1e-15 * spread
     if several or not family.least_squares:
         # Rows that share a rounded value lie on a plane.

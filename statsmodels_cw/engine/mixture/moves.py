@@ -29,7 +29,9 @@ class _Parent:
         others = np.delete(np.arange(len(self.logs)), gone)
         return others[self.logs[others].argmax(axis=0)].astype(self.problem.label_type)
 
-    def cut(self, gone: int, cut: int, kind: int, rng: np.random.Generator) -> np.ndarray:
+    def cut(
+        self, gone: int, cut: int, kind: int, rng: np.random.Generator
+    ) -> np.ndarray:
         """Return labels in which one component is dissolved, and halves another."""
         labels = self.without(gone)
         if (inside := labels == cut).any():
@@ -107,7 +109,9 @@ def relabelled(mixture: Mixture, theta: np.ndarray) -> np.ndarray:
             heights = theta[0, :, block] @ total / total[0]
             for a, b in combinations(range(len(heights)), 2):
                 start = theta[0].copy()
-                start[[a, b], block] += np.outer(heights[[b, a]] - heights[[a, b]], direction)
+                start[[a, b], block] += np.outer(
+                    heights[[b, a]] - heights[[a, b]], direction
+                )
                 starts.append(start)
     if not starts:
         return theta[:0]

@@ -30,7 +30,10 @@ def _distinct(mixture: Mixture, runs: Runs, count: int) -> np.ndarray:
 
 
 def race(
-    mixture: Mixture, theta: np.ndarray, n_jobs: int | None = 1, disp: bool | None = False
+    mixture: Mixture,
+    theta: np.ndarray,
+    n_jobs: int | None = 1,
+    disp: bool | None = False,
 ) -> Runs:
     """Give every start a few cycles, the better half some more, and a few the rest."""
     progress = Progress("Starts", len(theta), disp)
@@ -45,7 +48,9 @@ def race(
     return runs
 
 
-def draw_arena(mixture: Mixture, rng: np.random.Generator) -> tuple[Mixture, np.ndarray]:
+def draw_arena(
+    mixture: Mixture, rng: np.random.Generator
+) -> tuple[Mixture, np.ndarray]:
     """Return the likelihood that starts are raced on, and its rows."""
     problem = mixture.problem
     if problem.n_rows <= 2 * problem.race_size:
@@ -123,7 +128,9 @@ def _best_on_more_rows(
     """
     problem, luck = mixture.problem, _LUCK * pool.theta[0].size
     finalists = _distinct(arena, pool, len(pool.value))[:_FINALISTS]
-    theta = pool.theta[finalists[pool.value[finalists] >= pool.value[finalists[0]] - luck]]
+    theta = pool.theta[
+        finalists[pool.value[finalists] >= pool.value[finalists[0]] - luck]
+    ]
     by_unit = mixture.expect(mixture.log_joint(theta[:1])).by_unit[0]
     fits = problem.per_row(by_unit / problem.unit_sizes)
     worst = np.flatnonzero(fits <= np.partition(fits, _WORST_ROWS)[_WORST_ROWS])

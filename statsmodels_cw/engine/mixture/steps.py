@@ -55,7 +55,9 @@ class Mixture(Likelihood):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the coefficients (B, K, d - 1) and residual sums of squares."""
         matrix, products = self.problem.matrix, self.problem.statistics.products(sums)
-        tuning = np.zeros((len(sums) // self.problem.n_clusters, self.problem.n_clusters))
+        tuning = np.zeros(
+            (len(sums) // self.problem.n_clusters, self.problem.n_clusters)
+        )
         coef, ssr = m_step(matrix.local, products, tuning, matrix.shared, precisions)
         return coef[..., 0], ssr
 
@@ -145,7 +147,9 @@ def _ancillary_step(
         step = score.sum(axis=2, keepdims=True)
         step /= weight.sum(axis=2, keepdims=True) + 1e-100
     else:
-        gram = (design.T * weight[:, :, None]) @ design + 1e-10 * np.eye(design.shape[1])
+        gram = (design.T * weight[:, :, None]) @ design + 1e-10 * np.eye(
+            design.shape[1]
+        )
         step = np.linalg.solve(gram, (score @ design)[..., None])[..., 0]
     return step / np.maximum(np.abs(step).max(axis=2, keepdims=True), 1)
 
