@@ -14,6 +14,7 @@ from ..report.side_by_side import PaperTable, Section, SectionedTable
 from ..report.tables import Report, Table, fixed, number, significant
 from . import notes, variables
 from .layout import Layout
+from .verdict import finding
 
 _MAX_TERMS = 20
 _EQUATIONS_ACROSS = 5
@@ -72,22 +73,22 @@ class ExpertsReport:
         return 0 if choice is None else len(choice.trials)
 
     def _headline(self) -> str:
-        count = self.results.n_clusters
+        evidence, count = self.analysis.evidence, self.results.n_clusters
+        sentences = [finding(evidence)]
+        if evidence.verdict == "latent":
+            sentences.append("This fit only predicts; to find them, leave out alpha.")
         if count == 1 and self._n_tried > 1:
-            return (
+            sentences.append(
                 "Several equations did not predict held-out rows clearly better than "
-                "one ridge regression, which is shown."
+                "one ridge regression."
             )
-        if count == 1 or not self._held_out:
-            return ""
-        single, own = self._held_out
-        clear = single.rmse - own.rmse > own.gap_se(single)
-        verb = "predict" if clear else "do not clearly predict"
-        return (
-            f"The {count} equations {verb} better than one regression: the "
-            f"cross-validated RMSE is {significant(own.rmse, 3)} against "
-            f"{significant(single.rmse, 3)}."
-        )
+        elif count > 1 and self._held_out:
+            single, own = (significant(held.rmse, 3) for held in self._held_out)
+            sentences.append(
+                f"The cross-validated RMSE is {own} with these {count} equations, and "
+                f"{single} with one regression."
+            )
+        return " ".join(sentences)
 
     def _facts(self) -> Table:
         results = self.results

@@ -1,7 +1,7 @@
 """Choose the penalty and the number of equations on held-out rows."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class ExpertsChoice:
 
     trials: tuple[Trial, ...]
     chosen: Trial
+    evidence: ClassVar[None] = None  # the verdict plays no part in this choice
 
 
 class _Folds:
