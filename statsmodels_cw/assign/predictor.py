@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ..engine.fit import Fit
 from ..engine.sample import Sample
 from ..engine.scaling import reciprocal
 from ..runtime.memory import chunks
+from .neighbours import Neighbours
 from .rules import Rule, fit_rule
 
 _METHODS = ("weighted", "direct")
@@ -67,13 +68,30 @@ class Predictor:
         """Return the predictions, (m, q)."""
         return combine(self.probabilities(rows), self.fit.means(rows), method)
 
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether the rule holds the predictors of training rows."""
+        classify = self.rule.classify
+        return isinstance(classify, Neighbours) and not classify.aggregated
+
+    def without_rows(self) -> Self:
+        """Return the predictor with means of several rows in place of single ones."""
+        if not self.keeps_rows:
+            return self
+        assert isinstance(self.rule.classify, Neighbours)
+        rule = replace(self.rule, classify=self.rule.classify.aggregate())
+        return replace(self, rule=rule)
+
     def log_density(self, rows: Sample) -> np.ndarray:
         """Return the log predictive density of each row's response."""
         return self.fit.log_density(rows, self.probabilities(rows))
 
-    def forecast(self, rows: Sample, method: str) -> Forecast:
+    def forecast(
+        self, rows: Sample, method: str, probabilities: np.ndarray | None = None
+    ) -> Forecast:
         """Return the predictions, with how uncertain each looks."""
-        found, values = self.probabilities(rows), self.fit.means(rows)
+        found = self.probabilities(rows) if probabilities is None else probabilities
+        values = self.fit.means(rows)
         mean = combine(found, values, method)
         between = np.einsum("mk,mkq->mq", found, (values - mean[:, None]) ** 2)
         clusters, scaling = self.fit.clusters, self.fit.scaling

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import nnls
 
+from ..engine.dependence import renumber
 from ..engine.fit import Fit
 from ..engine.sample import Sample
 from .discriminant import Linear, Quadratic
@@ -13,13 +14,13 @@ from .neighbours import Neighbours
 _NEIGHBOUR_COUNTS = [1, 3, 7, 15, 31]
 _ROWS = 3_000
 _LABEL_WEIGHT = 0.25  # of misjudged membership, beside the error in the response
-_APART = 0.97  # a rule that places this share of rows has left only strays
+_APART = 0.97  # a rule that places this share of rows errs only where planes cross
 # Standard errors by which a rule must beat fixed shares. Each pair of rows counts
 # twice, once in each role, so this is 2.5 true ones.
 _CLEAR_SCORE = 3.5
 
 
-class Winner(NamedTuple):
+class Selection(NamedTuple):
     """The rule, and how far to follow it."""
 
     name: str
@@ -34,26 +35,28 @@ def select_rule(
     labels: np.ndarray,
     fit: Fit,
     shuffled: np.ndarray,
-    open_to_all: bool,
-) -> Winner:
+    all_rules: bool,
+) -> Selection:
     """Compare all the rules, or only the numbers of neighbours, on shuffled rows."""
     count = len(fit.clusters)
     rows = shuffled[:_ROWS]
-    _, first, units = np.unique(
-        sample.units[rows], return_index=True, return_inverse=True
-    )
+    dependence = sample.dependence
+    # Folds take each cluster's rows in turn, so that none lacks a cluster.
+    order = shuffled[np.lexsort((labels[shuffled], np.arange(len(shuffled)) >= _ROWS))]
+    folds = dependence.folds(2 if len(rows) > 400 else 4, order)[rows]
+    units = renumber(dependence.blocks[rows])
+    if not np.ptp(folds):  # one block cannot be held out
+        units = np.arange(len(rows))
+        folds = units % 2
     sample, features, labels = sample.take(rows), features[rows], labels[rows]
-    # Folds take each cluster's units in turn, so that none lacks a cluster.
-    folds = np.argsort(np.lexsort((first, labels[first])))[units]
-    folds %= 2 if len(rows) > 400 else 4
     ks = [k for k in _NEIGHBOUR_COUNTS if k == 1 or k <= len(rows) / (2 * count)]
-    entrants = [("lda", 0), ("qda", 0)] * open_to_all + [("knn", k) for k in ks]
-    found = np.empty((len(entrants), len(rows), count))
+    candidates = [("lda", 0), ("qda", 0)] * all_rules + [("knn", k) for k in ks]
+    found = np.empty((len(candidates), len(rows), count))
     for fold in np.unique(folds):
         test = folds == fold
         train = (features[~test], labels[~test], sample.w[~test])
         pooled = Linear.fit(*train, count)
-        if open_to_all:
+        if all_rules:
             found[0, test] = pooled(features[test])
             found[1, test] = Quadratic.fit(pooled, *train)(features[test])
         neighbours = Neighbours.fit(pooled, *train, 0)
@@ -63,15 +66,15 @@ def select_rule(
     shares = _best_shares(misses)
     errors = shares @ misses
     gains = errors - (found.swapaxes(0, 1) @ misses).swapaxes(0, 1)
-    trust = _trust(gains, errors, units) if open_to_all else np.ones(len(entrants))
+    trust = _trust(gains, errors, units) if all_rules else np.ones(len(candidates))
     losses = np.sum((errors - trust[:, None, None] * gains) ** 2, axis=2)
     apart = np.mean(found.argmax(axis=2) == labels, axis=1) >= _APART
-    best = _simplest_good(losses, apart & (trust == 1) & open_to_all, units)
-    return Winner(*entrants[best], shares, float(trust[best]))
+    best = _simplest_good(losses, apart & (trust == 1) & all_rules, units)
+    return Selection(*candidates[best], shares, float(trust[best]))
 
 
 def _simplest_good(losses: np.ndarray, trusted: np.ndarray, units: np.ndarray) -> int:
-    """Return the first entrant whose losses (entrants, n) are close to the least.
+    """Return the first candidate whose losses (candidates, n) are close to the least.
 
     Close is two rows' loss. A `trusted` rule yields only to a clear gain, since a
     few lucky rows can put nearest neighbours ahead.

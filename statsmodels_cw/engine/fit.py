@@ -7,7 +7,7 @@ import numpy as np
 
 from ..runtime.memory import chunks
 from .exact import LocalFit
-from .partition.search import SearchReport
+from .partition.effort import SearchReport
 from .sample import Sample
 from .scaling import Scaling
 

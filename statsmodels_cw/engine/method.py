@@ -7,9 +7,9 @@ import numpy as np
 from ..runtime.workers import one_blas_thread
 from .capacity import TooFewRowsError, packing_error
 from .fit import Fit
+from .partition.effort import Effort
 from .partition.fitting import first_rows, fit_by_search, fit_given_labels
 from .partition.rare_levels import reassign_rare_levels
-from .partition.search import Effort
 from .sample import Sample
 from .specification import Specification
 

@@ -107,6 +107,10 @@ class Partitioning(ABC):
     def in_user_units(self, criterion: np.ndarray) -> np.ndarray:
         """Return criteria as the user reads them."""
 
+    def with_outlying_rows(self, planes: Any) -> Self | None:
+        """Return the problem whose draws hold the rows that the planes miss, if due."""
+        return None
+
     @property
     def label_type(self) -> np.dtype:
         """The smallest integer type that holds a label."""

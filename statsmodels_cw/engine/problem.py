@@ -8,7 +8,9 @@ import numpy as np
 
 from ..runtime.memory import chunks
 from .dependence import renumber
+from .dummy_statistics import DummyStatistics, exclusive_columns
 from .objective import MakeObjective, Planes
+from .outlying import draw_including, outlying_rows
 from .partitioning import ALL, PLAIN, Change, Members, Partitioning, Variants, smallest
 from .sample import Sample
 from .sufficient_statistics import make_statistics
@@ -56,7 +58,12 @@ class Problem(Partitioning):
         self.weighted = bool(np.any(weights != 1))
         self._make_objective = make_objective
         self.objective = make_objective(matrix, weights)
-        self.statistics = make_statistics(matrix, weights)
+        dummies = exclusive_columns(matrix)
+        self.statistics = (
+            make_statistics(matrix, weights)
+            if dummies is None
+            else DummyStatistics(matrix, weights, dummies)
+        )
         self.unit_of_row = None if groups is None else renumber(groups)
         self.unit_sizes = (self.weights > 0).astype(np.int32)
         if self.unit_of_row is not None:
@@ -65,6 +72,7 @@ class Problem(Partitioning):
             self._unit_starts = rows_in_unit.cumsum() - rows_in_unit
             self.unit_sizes = self.sum_by_unit(self.unit_sizes)
         self.n_units = len(self.unit_sizes)
+        self._always_drawn = np.empty(0, np.intp)
 
     def with_tuning(self, tuning: Tuning) -> Self:
         """Return the same rows, to be split into other clusters."""
@@ -77,7 +85,7 @@ class Problem(Partitioning):
     ) -> np.ndarray:  # TRANSITION
         return self.sample.draw_rows(size, rng)
 
-    def take(self, rows: np.ndarray, weights: np.ndarray | float | None = None) -> Self:
+    def take(self, rows: np.ndarray, weights: np.ndarray | None = None) -> Self:
         """Return the problem on some rows, with their weights multiplied."""
         sample, share = self.sample.take(rows), len(rows) / self.n_rows
         if weights is not None:
@@ -89,10 +97,32 @@ class Problem(Partitioning):
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Self, np.ndarray]:
         """Return a problem on about `size` rows, weighing as all do, and the rows."""
-        rows = self.sample.draw_rows(size, rng)
-        if len(rows) == self.n_rows:
-            return self, rows
-        return self.take(rows, self.unit_sizes.sum() / len(rows)), rows
+        rows, weights = draw_including(self.sample, self._always_drawn, size, rng)
+        return self if len(rows) == self.n_rows else self.take(rows, weights), rows
+
+    def with_outlying_rows(self, planes: Planes) -> Self | None:
+        """Return the problem whose draws hold the rows that the planes miss, if due."""
+        if not self.objective.residual_only:
+            return None
+        closest = self.distances(planes, members=slice(1))[0].min(axis=0)
+        losses = self.weights * self.per_row(closest)
+        rows = outlying_rows(losses, self.race_size // 4)
+        # Giving up one of K clusters for them adds about 2 / K to the others' loss.
+        if losses[rows].sum() <= losses.sum() / (2 * self.n_clusters):
+            return None
+        other = copy(self)
+        other._always_drawn = rows
+        return other
+
+    def on_leading_axes(self) -> Self:
+        """Return the problem on the principal axes that the local model can reach."""
+        matrix = self.matrix
+        count = matrix.local.axes_needed(self.tuning.values)
+        if 2 * count > matrix.rank or not self.objective.residual_only:
+            return self
+        matrix = matrix.on_leading_axes(int(count), self.weights)
+        parts = (self.sample, self._make_objective, self.tuning, self.min_size)
+        return type(self)(matrix, *parts)
 
     @property
     def n_clusters(self) -> int:

@@ -42,6 +42,11 @@ class Specification:
     # Inside resampling, components past the rank of the rows at hand are just capped.
     lenient: bool = False
 
+    @property
+    def plain_least_squares(self) -> bool:
+        """Whether each cluster is statsmodels' OLS on its rows."""
+        return not self.local.shrinks
+
     def with_clusters(self, count: int) -> Self:
         """Return the method for `count` clusters, all at the largest tuning value."""
         tuning = self.tuning and (max(self.tuning),)

@@ -15,6 +15,14 @@ _TABLE_WIDTH, _TABLE_SIZE = 36, 2**22
 _MATRIX_FREE_WIDTH = 28
 
 
+def pair_table(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's products of two columns, and where each pair (d, d) stands."""
+    first, second = np.nonzero(np.tri(z.shape[1]))
+    places = np.empty((z.shape[1], z.shape[1]), np.intp)
+    places[first, second] = places[second, first] = np.arange(len(first))
+    return z.take(first, axis=1) * z.take(second, axis=1), places
+
+
 class SufficientStatistics(ABC):
     """Turns weighted rows into sums, one *slot* for each regression.
 
@@ -113,13 +121,8 @@ class TabulatedStatistics(SufficientStatistics):
 
     def __init__(self, matrix: WorkingMatrix, weights: np.ndarray) -> None:
         super().__init__(matrix, weights)
-        self._z = z = matrix.z.astype(float)
-        width = z.shape[1]
-        self._pairs = first, second = np.nonzero(np.tri(width))
-        self._table = z.take(first, axis=1) * z.take(second, axis=1)
-        self._places = np.empty((width, width), np.intp)
-        self._places[first, second] = np.arange(len(first))
-        self._places[second, first] = np.arange(len(first))
+        self._z = matrix.z.astype(float)
+        self._table, self._places = pair_table(self._z)
 
     def of_rows(
         self,
@@ -159,8 +162,8 @@ class TabulatedStatistics(SufficientStatistics):
 
     def quadratic(self, forms: np.ndarray) -> np.ndarray:
         """Return z'Fz for every row, (N, n), for symmetric forms (N, d, d)."""
-        first, second = self._pairs
-        packed = forms[:, first, second] * np.where(first == second, 1.0, 2.0)
+        lower = np.tri(forms.shape[1], dtype=bool)
+        packed = forms[:, lower] * np.bincount(self._places.ravel())
         return packed @ self._table.T
 
 

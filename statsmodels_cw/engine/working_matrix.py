@@ -1,6 +1,7 @@
 """The matrix that the search runs on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -44,6 +45,15 @@ class WorkingMatrix:
     def min_rows(self, tuning_value: float) -> int:
         """Return the fewest rows that a cluster's own coefficients need."""
         return self.local.min_rows(max(self.rank - self.n_shared, 0), tuning_value)
+
+    def on_leading_axes(self, count: int, weights: np.ndarray) -> Self:
+        """Return the rows on the predictors' first `count` principal axes."""
+        x, y = self.z[:, 1 : -self.n_responses], self.z[:, -self.n_responses :]
+        axes = np.linalg.eigh(np.cov(x.T, aweights=weights))[1][:, -count:]
+        axes = _in_canonical_order(axes, x[:_PROBE_ROWS])
+        z = np.hstack([self.z[:, :1], x @ axes.astype(x.dtype), y])
+        rotation = self.rotation @ axes
+        return replace(self, z=z, rank=count, rotation=rotation, rotated=True)
 
     def equations(self, intercept: np.ndarray, coef: np.ndarray) -> np.ndarray:
         """Return fits on z, (..., q) and (..., r, q), as (..., 1 + p, q) user units."""

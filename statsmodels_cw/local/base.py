@@ -60,8 +60,10 @@ class LocalModel(ABC):
 
     def ssr(self, products: CrossProducts, slopes: np.ndarray) -> np.ndarray:
         """Return each fit's sum of squared residuals."""
-        excess = products.xx() @ slopes - 2 * products.xy
-        return products.yy + np.einsum("npq,npq->n", slopes, excess)
+        ssr = products.yy - 2 * np.einsum("npq,npq->n", slopes, products.xy)
+        for column in slopes.transpose(2, 0, 1):
+            ssr += np.einsum("np,np->n", column, products.times(column))
+        return ssr
 
     def candidates(self, rank: int, variance: float) -> np.ndarray:
         """Return the tuning values worth trying, simplest first.
@@ -77,6 +79,10 @@ class LocalModel(ABC):
     def min_rows(self, rank: int, tuning_value: float) -> int:
         """Return the fewest rows that the model does not fit exactly, with a margin."""
         return rank + 1 + SPARE_ROWS
+
+    def axes_needed(self, tuning: np.ndarray) -> float:
+        """Return how many principal axes of all rows nearly determine K clusters."""
+        return np.inf
 
     def for_weights(self, unit: float) -> Self:
         """Return the same model for weights that have been divided by `unit`."""

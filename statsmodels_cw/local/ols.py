@@ -15,12 +15,14 @@ class OLS(LocalModel):
     affine_invariant = True
 
     def solve(self, products: CrossProducts, tuning: np.ndarray) -> np.ndarray:
-        """Return the least-squares coefficients."""
-        return np.linalg.solve(self._system(products, tuning), products.xy)
+        """Return the least-squares slopes."""
+        return products.solve(self._diagonal(products, tuning))
 
     def smoother(self, products: CrossProducts, tuning: np.ndarray) -> np.ndarray:
         """Return the inverse of X'X."""
-        return np.linalg.inv(self._system(products, tuning))
+        system = add_to_diagonal(products.xx(), self._diagonal(products, tuning))
+        return np.linalg.inv(system)
 
-    def _system(self, products: CrossProducts, tuning: np.ndarray) -> np.ndarray:
-        return add_to_diagonal(products.xx(), products.noise)
+    def _diagonal(self, products: CrossProducts, tuning: np.ndarray) -> np.ndarray:
+        """Return what is added to the diagonal of X'X."""
+        return products.noise

@@ -8,6 +8,7 @@ from .products import CrossProducts
 
 # From this size it pays to skip the other eigenvectors, one matrix at a time.
 _LARGE = 30
+_SPARE_AXES = 6
 
 
 def _leading_pairs(matrices: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -29,6 +30,13 @@ class PCR(ComponentModel):
         """Return counts up to the rank: the response may lie in the last components."""
         first = super().candidates(rank, variance)
         return np.unique(np.r_[first, np.geomspace(first[-1], rank, 8).round()])
+
+    def axes_needed(self, tuning: np.ndarray) -> float:
+        """Return room for each cluster's components and centre, and a few to spare.
+
+        No cluster can vary more along an axis than all the rows do.
+        """
+        return tuning.sum() + len(tuning) + _SPARE_AXES
 
     def components(self, products: CrossProducts, count: int) -> Components:
         """Return the leading principal components."""

@@ -30,6 +30,10 @@ class CrossProducts(ABC):
     def squares(self) -> np.ndarray:
         """Return the diagonal of X'X, of shape (N, p)."""
 
+    def solve(self, diagonal: np.ndarray) -> np.ndarray:
+        """Return the b that solves (X'X + diag(diagonal)) b = X'y, (N, p, q)."""
+        return np.linalg.solve(add_to_diagonal(self.xx(), diagonal), self.xy)
+
     def scaled(self, factor: np.ndarray) -> "CrossProducts":
         """Return the products once each regression's columns are multiplied (N, p)."""
         return DenseProducts(

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from .ols import OLS
-from .products import CrossProducts, add_to_diagonal
+from .products import CrossProducts
 
 # Ridge never fits exactly, so wide data needs no more rows than this many slopes do.
 _SLOPES_COUNTED = 10
@@ -27,9 +27,8 @@ class Ridge(OLS):
         """Return the model that divides its penalties by `unit` too."""
         return replace(self, weight_unit=unit)
 
-    def _system(self, products: CrossProducts, tuning: np.ndarray) -> np.ndarray:
-        penalties = tuning[:, None] / self.weight_unit
-        return add_to_diagonal(products.xx(), products.noise + penalties)
+    def _diagonal(self, products: CrossProducts, tuning: np.ndarray) -> np.ndarray:
+        return products.noise + tuning[:, None] / self.weight_unit
 
     def path(self, products: CrossProducts, candidates: np.ndarray) -> np.ndarray:
         """Return the slopes at every penalty, from one decomposition."""

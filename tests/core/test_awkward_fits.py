@@ -166,7 +166,11 @@ def test_as_many_clusters_as_the_rows_can_hold():
 @each_model
 @pytest.mark.parametrize("kind", ["a single line", "identical rows"])
 def test_exactly_the_clusters_asked_for(build, kind):
-    x = np.linspace(0, 1, 40) if kind == "a single line" else np.arange(40) // 36 * 1.0
+    x = (
+        np.linspace(0, 1, 40)
+        if kind == "a single line"
+        else np.r_[np.zeros(36), 1, 1, 2, 2]
+    )
     data = pd.DataFrame({"x": x, "y": 1 + 2 * x})
     res = build("y ~ x", data, n_clusters=3).fit()
     assert len(res.sizes) == 3

@@ -5,9 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from ...runtime.memory import chunks
+from ...runtime.progress import Progress
+from ...runtime.workers import run_tasks
 from ..partitioning import PLAIN, Partitioning, Variants
 
 MAX_STEPS = 500
+BATCH_SIZE = 2**19  # numbers in play in one task
 _PATIENCE = 4  # steps without a new best, after which PLS is taken to be cycling
 _PROGRESS = 1e-8  # a smaller relative gain is not a new best
 _HOPE = 12  # a member is dropped if this many steps like its last would not do
@@ -84,6 +88,24 @@ def alternate(
             labels, sizes = labels[going], sizes[going]
             sums, variants = sums[going.repeat(n_clusters)], variants.members(going)
     return best
+
+
+def descend(
+    problem: Partitioning,
+    labels: np.ndarray,
+    variants: Variants = PLAIN,
+    max_steps: int = MAX_STEPS,
+    *,
+    to_beat: np.ndarray | None = None,
+    n_jobs: int | None = 1,
+    progress: Progress | None = None,
+) -> Partitions:
+    """Run `alternate` on any number of partitions, in batches of bounded size."""
+    tasks = []
+    for run in chunks(len(labels), problem.member_size, BATCH_SIZE):
+        target = None if to_beat is None else to_beat[run]
+        tasks.append((problem, labels[run], variants.members(run), max_steps, target))
+    return Partitions.join(run_tasks(alternate, tasks, n_jobs, progress))
 
 
 def refill(

@@ -12,9 +12,10 @@ from ..problem import Problem, Tuning
 from ..sample import Sample
 from ..specification import Specification
 from ..tuning import choose_tuning
+from .effort import Effort
 from .rare_levels import reassign_rare_levels
 from .retuning import retune
-from .search import Effort, search
+from .rows import search_rows
 
 
 def fit_by_search(
@@ -27,7 +28,7 @@ def fit_by_search(
     """Search for the partition and fit each cluster."""
     problem = spec.problem(sample)
     check_capacity(problem)
-    labels, report = search(problem, effort, rng, start)
+    labels, report = search_rows(problem, effort, rng, start)
     if not np.isfinite(report.trace[-1]):
         raise packing_error(problem)
     if spec.tuning is None:

@@ -97,6 +97,18 @@ def drop_and_split(population: Population, parents: np.ndarray) -> np.ndarray:
     return np.where((labels == split) & half, dropped, labels)
 
 
+def isolate(population: Population, parents: np.ndarray) -> np.ndarray:
+    """Dissolve one cluster, and give it the units that the others fit worst."""
+    problem, count = population.problem, len(parents)
+    dropped, _ = population.pairs(count)
+    distances = population.distances[parents]
+    distances[np.arange(count), dropped[:, 0]] = np.finfo(np.float32).max
+    ranks = np.argsort(np.argsort(-distances.min(axis=1)))
+    fewest = problem.min_size * problem.n_units / problem.n_rows
+    sizes = fewest * 2 ** population.rng.uniform(0, 5, (count, 1))
+    return np.where(ranks < sizes, dropped, smallest(distances))
+
+
 def swap_side(population: Population, parents: np.ndarray) -> np.ndarray:
     """Swap two clusters' units on one side of a predictor's value."""
     a, b = population.pairs(len(parents))
@@ -189,11 +201,7 @@ def _leverage_forms(problem: Problem, planes: Planes) -> np.ndarray:
     """Return each cluster's leverage as a quadratic form in the rows of z."""
     matrix, products = problem.matrix, planes.products
     width, x = matrix.z.shape[1], slice(1, -matrix.n_responses)
-    if matrix.shared is not None:  # one row has little pull on a shared slope
-        products = products.scaled(np.tile(~matrix.shared[1:], (len(planes.tuning), 1)))
     smoother = matrix.local.smoother(products, planes.tuning)
-    if matrix.shared is not None:
-        smoother *= ~matrix.shared[1:]
     pull = np.einsum("nij,nj->ni", smoother, products.x_mean)
     forms = np.zeros((len(smoother), width, width))
     forms[:, x, x] = smoother
@@ -203,7 +211,7 @@ def _leverage_forms(problem: Problem, planes: Planes) -> np.ndarray:
     return forms
 
 
-MOVES = (
+STRUCTURAL_MOVES = (
     uncross,
     drop_and_split,
     swap_side,
@@ -211,8 +219,6 @@ MOVES = (
     restack,
     shift_side,
     tilt,
-    jolt,
     thin,
-    flip,
-    exchange,
 )
+MOVES = (*STRUCTURAL_MOVES, jolt, flip, exchange)
