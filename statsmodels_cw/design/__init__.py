@@ -1,21 +1,18 @@
 """From the user's formulas, frames and arrays to checked numbers."""
 
-from .arrays import from_arrays
-from .data import Data, align
-from .environment import capture_environment
-from .formula import from_formula
-from .pairing import IndexLevel
-from .shared import with_shared
-from .submodel import Subformula, subformula
+from .data import Data, align, with_shared
+from .reading import from_arrays, from_formula
+from .rows import IndexLevel
+from .scope import capture_environment
+from .table import as_frame
 
 __all__ = [
     "Data",
     "IndexLevel",
-    "Subformula",
     "align",
+    "as_frame",
     "capture_environment",
     "from_arrays",
     "from_formula",
-    "subformula",
     "with_shared",
 ]

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from .data import Data
+from .data import ColumnFinder, Data
 
 
 @dataclass(frozen=True)
@@ -27,14 +26,14 @@ def make_blocks(data: Data, blocks: Any, weights: Any) -> Blocks:
             "blocks must map each block's name to its terms, as in "
             f"{{'farm': ['Area', 'Heat'], 'flock': ['Strain']}}; got {blocks!r}."
         )
-    names, lookup = list(blocks), _columns_by_name(data)
+    names, finder = list(blocks), ColumnFinder(data)
     of_column = np.full(len(data.column_names), -1)
     for position, name in enumerate(names):
         terms = _listed(blocks[name], len(of_column) - data.constant_added)
         if not terms:
             raise ValueError(f"The block {name!r} is empty. Give it terms, or drop it.")
         for term in terms:
-            columns = _find(term, name, lookup)
+            columns = finder.find(term, f"The block {name!r}")
             other = of_column[columns].max()
             if other not in (-1, position):
                 raise ValueError(
@@ -62,30 +61,6 @@ def _listed(terms: Any, width: int) -> list[Any]:
     if isinstance(terms, Iterable) and not isinstance(terms, str):
         return list(terms)
     return [str(terms) if isinstance(terms, slice) else terms]
-
-
-def _columns_by_name(data: Data) -> dict[Any, np.ndarray]:
-    positions = np.arange(len(data.column_names))
-    lookup: dict[Any, np.ndarray] = {}
-    if data.formula is None and data.index is None:  # plain arrays go by position
-        lookup = dict(enumerate(positions[data.constant_added :, None]))
-    lookup |= dict(zip(data.column_names, positions[:, None], strict=True))
-    for term, columns in data.terms.items():
-        if term.startswith("C(") and term.endswith(")"):
-            lookup.setdefault(term[2:-1], positions[columns])
-        lookup[term] = positions[columns]
-    return lookup
-
-
-def _find(term: Any, block: Any, lookup: dict[Any, np.ndarray]) -> np.ndarray:
-    for key in (term, str(term).strip("`")):
-        if key in lookup:
-            return lookup[key]
-    near = get_close_matches(str(term), list(map(str, lookup)), 1)
-    hint = f"Did you mean {near[0]!r}?" if near else "Use the names in the formula."
-    if isinstance(term, Integral):
-        hint = "Positions count the columns of an array exog, from 0."
-    raise ValueError(f"The block {block!r} names {term!r}, which is not a term. {hint}")
 
 
 def _block_weights(weights: Any, names: list[Any]) -> np.ndarray | None:

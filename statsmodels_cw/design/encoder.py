@@ -1,19 +1,21 @@
 """Turn rows to predict into the training columns."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .columns import Columns
-from .concomitant import encode_concomitant
-from .matrix import Recipe
-from .pairing import IndexLevel, one_per_row
-from .rows import Rows
-from .table import Table, as_new_table
-from .training import total_offset
-from .values import as_numbers, plain_labels
+from .checks import total_offset
+from .factor import Variable
+from .matrix import Design
+from .messages import listing
+from .rows import IndexLevel, Rows
+from .table import Table, as_matrix, as_new_table, has_names
+from .time import Calendar, Series
+from .training import read_beside
+from .values import missing_rows, places_of, tidy, to_pandas
 
 
 @dataclass(frozen=True)
@@ -30,99 +32,169 @@ class NewRows:
 
 
 @dataclass(frozen=True)
-class RowEncoder:
-    """Turns new rows into the training columns, by a formula or by name."""
+class Encoder:
+    """Reads new rows as the training rows were read."""
 
-    predictors: Recipe | Columns
-    concomitant: Recipe | Columns | None
-    sources: dict[str, Any]  # where groups, time and offsets came from
-    group_labels: list[Any] | None
-    period_labels: list[Any] | None = None
+    predictors: Design
+    responses: Design | None = None  # None if they had no names
+    concomitant: Design | None = None
+    # Of "groups", "time", "offset" and the like: a column, or None for values.
+    sources: dict[str, str | IndexLevel | None] = field(default_factory=dict)
+    groups: pd.Index | None = None
+    periods: pd.Index | None = None
+    calendar: Calendar | None = None  # for lags
+    past: Series | None = None  # the training rows of the lagged variables
 
     def encode(
         self, new: Any, groups: Any = None, concomitant: Any = None, **given: Any
     ) -> NewRows:
         """Encode `new`: a frame, a dict, one row or, without a formula, an array."""
-        given["groups"] = groups
-        extra = self._other_names(given)
-        table: Table | None
-        if isinstance(self.predictors, Recipe):
-            variables = self.predictors.variables
-            wanted = {variable.name for variable in variables}.union(
-                extra, *(map(str, v.labels) for v in variables if v.labels)
+        table, beside = self._read(new, self.predictors, given | {"groups": groups})
+        x = self.predictors.encode(table)
+        z = self._concomitant(table, concomitant)
+        offset = total_offset(beside)
+        absent = [missing_rows(part) for part in (x, z, offset) if part is not None]
+        codes = {
+            name: places_of(beside[name], labels)
+            for name, labels in (("groups", self.groups), ("time", self.periods))
+            if name in beside
+        }
+        complete = ~np.logical_or.reduce(absent)
+        return NewRows(
+            x, complete, table.rows.index, concomitant=z, offset=offset, **codes
+        )
+
+    def encode_responses(self, new: Any) -> np.ndarray:
+        """Return the responses of new rows, (m, q), NaN where they are missing."""
+        if self.responses is None or not has_names(to_pandas(new)):
+            raise ValueError(
+                "The response has no column in these rows. Pass its values."
             )
-            table = as_new_table(new, wanted, {v.name for v in variables if v.shape})
-            x, complete = self.predictors.encode(table)
-        else:
-            table = self.predictors.as_table(new, extra)
-            x, complete = self.predictors.encode(table or new)
-        rows = Rows.every(len(x), table.frame.index if table else None)
-        z = None
-        if self.concomitant is not None:
-            z, known = encode_concomitant(self.concomitant, table, concomitant, rows)
-            complete &= known
-        elif concomitant is not None:
-            raise ValueError("The model has no concomitant variables. Leave them out.")
-        beside = self._beside(given, table, rows)
-        if (offset := total_offset(beside)) is not None:
-            complete &= ~np.isnan(offset)
-        codes = _codes(beside.get("groups"), self.group_labels)
-        time = _codes(beside.get("time"), self.period_labels)
-        return NewRows(x, complete, rows.index, codes, z, time, offset)
+        return self.responses.encode(self._read(new, self.responses, {})[0])
 
-    def forget_rows(self) -> None:
-        """Drop the few training rows on which a formula's code is checked."""
-        for side in (self.predictors, self.concomitant):
-            for factor in side.factors.values() if isinstance(side, Recipe) else ():
-                if factor.expression:
-                    factor.expression.forget_rows()
-
-    def _other_names(self, given: dict[str, Any]) -> list[str]:
+    def _read(
+        self, new: Any, design: Design, given: dict[str, Any]
+    ) -> tuple[Table, dict[str, Any]]:
+        for name in given.keys() - self.sources.keys():
+            if given[name] is not None:
+                raise ValueError(f"The model was built without {name}. Leave it out.")
+        designs = [design, *filter(None, [self.concomitant])]
+        variables = [
+            v for d in designs for f in d.factors.values() for v in f.variables
+        ]
         names = [
             n for n in (*self.sources.values(), *given.values()) if isinstance(n, str)
         ]
-        if isinstance(self.concomitant, Recipe):
-            return names + [variable.name for variable in self.concomitant.variables]
-        return names + (self.concomitant.column_names if self.concomitant else [])
-
-    def _beside(
-        self, given: dict[str, Any], table: Table | None, rows: Rows
-    ) -> dict[str, Any]:
+        names += [
+            str(label)
+            for v in variables
+            if v.kind == "matrix"
+            for label in v.labels or ()
+        ]
+        wanted = {*names, *(name for d in designs for name in d.variables)}
+        matrices = {v.name for v in variables if v.kind == "matrix"}
+        table = _new_table(new, design, wanted, matrices, "exog")
         found = {}
-        for name in ("groups", "time", "offset", "exposure"):
-            value = given.get(name)
-            if name not in self.sources:
-                if value is not None:
-                    raise ValueError(
-                        f"The model was built without {name}. Leave it out."
-                    )
-                continue
-            if value is None and _holds(table, self.sources[name]):
-                value = self.sources[name]
-            if name in ("groups", "time"):
-                if value is not None:
-                    found[name] = one_per_row(value, rows, table, name)
-            elif value is None:
+        for name in self.sources.keys() - {"weights"}:
+            if given.get(name) is not None:
+                found[name] = given[name]
+            elif _holds(table, self.sources[name]):
+                found[name] = self.sources[name]
+            elif name in ("offset", "exposure") and design is self.predictors:
                 raise ValueError(
                     f"The model has an {name}, and the new rows need theirs. Pass {name}=."
                 )
-            else:
-                found[name] = as_numbers(one_per_row(value, rows, table, name), name)
-        return found
+        beside = read_beside(table, table.rows, found)
+        if lags := [v for v in variables if v.lag]:
+            self._add_lags(table, beside, lags)
+        return table, beside
+
+    def _add_lags(
+        self, table: Table, beside: dict[str, Any], lags: list[Variable]
+    ) -> None:
+        for name in {"time", "groups"} & self.sources.keys() - beside.keys():
+            raise ValueError(
+                f"The formula has a lag, so the new rows need their {name}: "
+                f"{self.sources[name] or name!r}."
+            )
+        assert self.calendar is not None
+        known = [v for v in lags if v.name in table.names or self.past is None]
+        values = {v.name: v._replace(lag=0).read(table) for v in known}
+        own = Series(beside["time"], beside.get("groups"), values)
+        own.add_lags(table, lags, self.calendar, self.past)
+        if self.past is None and any(
+            missing_rows(table.read(v.key)).any() for v in lags
+        ):
+            warnings.warn(
+                "Some rows get no prediction, since their earlier periods are not among "
+                "the new rows, and remove_data() dropped the training ones.",
+                stacklevel=6,
+            )
+
+    def _concomitant(self, table: Table, given: Any) -> np.ndarray | None:
+        design = self.concomitant
+        if design is None:
+            if given is not None:
+                raise ValueError(
+                    "The model has no concomitant variables. Leave them out."
+                )
+            return None
+        count = len(table.rows)
+        if given is not None:
+            given = to_pandas(given)
+            if count > 1 or (not has_names(given) and np.ndim(given) > 1):
+                given = table.rows.pair(given, "concomitant")
+            table = _new_table(given, design, {*design.variables}, set(), "concomitant")
+        elif design.by_position and not (
+            design.named and {*design.plain} <= table.names.keys()
+        ):
+            raise ValueError(
+                "The model was built with a matrix of concomitant variables, and the new "
+                "rows need theirs too. Pass concomitant=."
+            )
+        if len(table.rows) != count:
+            raise ValueError(
+                f"concomitant has {len(table.rows)} rows for {count} new ones."
+            )
+        return design.encode(table)
 
 
-def _holds(table: Table | None, source: Any) -> bool:
-    if table is None or source is None:
-        return False
+def _holds(table: Table, source: Any) -> bool:
+    index = table.frame.index
     if isinstance(source, IndexLevel):
-        return table.frame.index.nlevels > 1
-    return source in table.names or source in table.frame.index.names
+        return index.nlevels > 1
+    return source is not None and (source in table.names or source in index.names)
 
 
-def _codes(values: Any, labels: list[Any] | None) -> np.ndarray | None:
-    if values is None or labels is None:
-        return None
-    codes, distinct = pd.factorize(values)
-    places = {label: place for place, label in enumerate(labels)}
-    found = [places.get(label, -1) for label in plain_labels(distinct)]
-    return np.array([*found, -1])[codes]
+def _new_table(
+    new: Any, design: Design, wanted: set[str], matrices: set[str], name: str
+) -> Table:
+    """Wrap new rows; without a formula, columns that lack names go by position."""
+    new, needed, index = to_pandas(new), design.plain, None
+    if design.by_position is None:
+        return as_new_table(new, wanted, matrices)
+    if (
+        isinstance(new, pd.Series)
+        and len(needed) == 1
+        and needed[0] not in map(str, new.index)
+    ):
+        new = new.to_frame(needed[0])
+    if has_names(new) or isinstance(new, pd.Series):
+        table = as_new_table(new, wanted, matrices)
+        if design.named or all(column in table.names for column in needed):
+            return table
+        new, index = table.frame.to_numpy(), table.frame.index
+    if np.ndim(new := tidy(new)) < 2:
+        new = np.reshape(
+            new, (1, -1) if new.size and len(needed) != 1 else (-1, len(needed))
+        )
+    matrix = as_matrix(new, name)
+    for names in (needed, design.by_position):  # the constant may be left out
+        if len(names) == matrix.shape[1]:
+            table = Table(pd.DataFrame(matrix, index, names, copy=False))
+            table.rows = Rows.every(len(matrix), index)
+            return table
+    raise ValueError(
+        f"The new {name} has {matrix.shape[1]} columns, but the model was built on "
+        f"{len(names)}: {listing(names)}."
+    )

@@ -1,136 +1,237 @@
-"""The recipe for a design matrix: plain data that, unlike patsy's, can be pickled."""
+"""One side of a formula as columns: patsy's, but for plain numbers, which are copied."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping
-from itertools import product
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+import patsy
+from patsy.builtins import C
 
-from ..runtime.memory import require_memory
-from .coding import Part, code_terms
-from .factor import Factor
-from .syntax import Symbol, Terms, term_name
-from .table import Table
+from ..runtime.memory import chunks, require_memory
+from .factor import Factor, Outcome
+from .rows import Rows
+from .table import Table, as_slice
 from .values import refuse_infinite
-from .variable import Variable, read_new
+
+Term = tuple[str, ...]  # the names of its factors; the intercept has none
+Coded = Mapping[str, Outcome]
 
 
-def allocate(n_rows: int, n_columns: int) -> np.ndarray:
-    """Make room for a matrix, column after column as pandas stores its data."""
-    require_memory(
-        8 * n_rows * n_columns,
-        f"A matrix of {n_rows:,} rows and {n_columns:,} columns",
-        "Use fewer rows, terms or levels.",
-    )
-    return np.empty((n_rows, n_columns), order="F")
+@dataclass(frozen=True)
+class Design:
+    """How named variables become columns. Unlike patsy's, it can be saved."""
 
+    terms: list[Term]
+    widths: list[int]
+    column_names: list[str]
+    factors: dict[str, Factor]  # any other name in a term is a column of numbers
+    constant_added: bool = False  # the first column, which the contrasts ignore
+    by_position: list[str] | None = None  # the columns of an array, without a formula
+    named: bool = True  # those are the user's own names
 
-def incomplete_rows(matrix: np.ndarray) -> np.ndarray:
-    """Mark the rows that have a NaN, in a matrix with no infinite value."""
-    with np.errstate(all="ignore"):
-        suspects = np.isnan(matrix @ np.ones(matrix.shape[1]))
-    suspects[suspects] = np.isnan(matrix[suspects]).any(axis=1)
-    return suspects
+    @classmethod
+    def of(
+        cls, terms: Iterable[Term], factors: Mapping[str, Factor], coded: Coded
+    ) -> Self:
+        """Order and name the columns, as patsy does."""
+        families: dict[frozenset[str], list[Term]] = {frozenset(): []}
+        qualitative = {n for n, factor in factors.items() if factor.levels is not None}
+        for term in terms:
+            families.setdefault(frozenset(term) - qualitative, []).append(term)
+        terms = [
+            term for family in families.values() for term in sorted(family, key=len)
+        ]
+        used = {n: factors[n] for term in terms for n in term if n in factors}
+        design = cls(terms, [], [], used)
+        names = design._patsy_columns(design.info(design._crossed(), coded))
+        for term in terms:
+            if term not in names:
+                (name,) = term or ("Intercept",)
+                width = used[name].width if name in used else 1
+                names[term] = (
+                    [name] if width == 1 else [f"{name}[{j}]" for j in range(width)]
+                )
+            design.widths.append(len(names[term]))
+            design.column_names.extend(names[term])
+        return design
 
+    @classmethod
+    def of_columns(cls, names: list[str], named: bool) -> Self:
+        """Take numeric columns as they are, without a formula."""
+        terms: list[Term] = [(name,) for name in names]
+        return cls(terms, [1] * len(names), names, {}, by_position=names, named=named)
 
-def require_distinct(names: list[str]) -> None:
-    """Raise if two columns would share a name."""
-    if len(set(names)) < len(names):
-        ((name, _),) = Counter(names).most_common(1)
-        raise ValueError(f"Two columns would be named {name!r}. Rename or drop one.")
+    def with_constant(self, name: str) -> Self:
+        """Put a constant first, leaving the other columns as they are."""
+        terms, names = [(), *self.terms], [name, *self.column_names]
+        return replace(
+            self,
+            terms=terms,
+            widths=[1, *self.widths],
+            column_names=names,
+            constant_added=True,
+        )
 
-
-class Recipe:
-    """How one side of a formula becomes columns."""
-
-    def __init__(
-        self,
-        terms: Terms,
-        factors: Mapping[Symbol, Factor],
-        contrasts: Mapping[Symbol, Any],
-        variables: Mapping[str, Variable],
-    ) -> None:
-        self.factors = {symbol: factors[symbol] for term in terms for symbol in term}
-        needed = (name for factor in self.factors.values() for name in factor.inputs)
-        self.variables = [variables[name] for name in dict.fromkeys(needed)]
-        self.products: list[list[Part]] = []
-        self.column_names: list[str] = []
-        self.terms: dict[str, tuple[Symbol, ...]] = {}
-        self.slices: dict[str, slice] = {}
-        for term, products in code_terms(terms, factors, contrasts).items():
-            name, start = term_name(term), len(self.column_names)
-            for parts in products:
-                self.products.append(parts)
-                self.column_names += _column_names(parts)
-            self.terms[name] = term
-            self.slices[name] = slice(start, len(self.column_names))
-        require_distinct(self.column_names)
-
-    def add_intercept(self) -> None:
-        """Put an intercept first, leaving the other columns as they are."""
-        self.products.insert(0, [])
-        self.column_names.insert(0, "Intercept")
-        require_distinct(self.column_names)
-        self.terms = {"Intercept": (), **self.terms}
-        self.slices = {"Intercept": slice(0, 1)} | {
-            name: slice(run.start + 1, run.stop + 1)
-            for name, run in self.slices.items()
+    @cached_property
+    def slices(self) -> dict[Term, slice]:
+        """Each term's columns."""
+        stops = np.cumsum(self.widths).tolist()
+        return {
+            t: slice(s - w, s)
+            for t, w, s in zip(self.terms, self.widths, stops, strict=True)
         }
 
-    def build(self, coded: Callable[[Symbol], np.ndarray], n_rows: int) -> np.ndarray:
-        """Make the matrix from each factor's numbers or level codes."""
-        matrix = allocate(n_rows, len(self.column_names))
-        column = 0
+    @cached_property
+    def plain(self) -> list[str]:
+        """The names of the numeric columns that are copied as they are."""
+        return [term[0] for term in self.terms if term and term[0] not in self.factors]
+
+    @cached_property
+    def variables(self) -> list[str]:
+        """The names of all the variables that it reads."""
+        read = [v.name for factor in self.factors.values() for v in factor.variables]
+        return list(dict.fromkeys([*read, *self.plain]))
+
+    @property
+    def keys(self) -> list[str]:
+        """The same in the terms' order, with each lag as a variable of its own."""
+        factors = [self.factors.get(name, name) for term in self.terms for name in term]
+        keys = (
+            [f] if isinstance(f, str) else [v.key for v in f.variables] for f in factors
+        )
+        return list(dict.fromkeys(key for found in keys for key in found))
+
+    def lags_of(self, names: list[str]) -> tuple[int, ...]:
+        """Return the columns that read a lag of one of these variables."""
+        factors = self.factors.items()
+        lagged = {
+            n for n, f in factors for v in f.variables if v.lag and v.name in names
+        }
+        runs = (
+            [run for term, run in self.slices.items() if lagged & set(term)]
+            if lagged
+            else []
+        )
+        return tuple(j for run in runs for j in range(run.start, run.stop))
+
+    def is_qualitative(self, term: Term) -> bool:
+        """Tell whether some factor of `term` has levels."""
+        return any(
+            n in self.factors and self.factors[n].levels is not None for n in term
+        )
+
+    def _crossed(self) -> list[Term]:
+        """Return the terms that patsy builds: contrasts, products and their margins."""
+        crossed = {n for term in self.terms if len(term) > 1 for n in term}
+        crossed |= {n for n in self.factors if self.is_qualitative((n,))}
+        terms = self.terms[self.constant_added :] if crossed else []
+        return [term for term in terms if crossed.issuperset(term)]
+
+    def info(
+        self, terms: list[Term], coded: Coded, lookup: Callable = patsy.LookupFactor
+    ) -> patsy.DesignInfo | None:
+        """Return patsy's description of `terms`, if there are any."""
+        if not terms:
+            return None
+        stand_ins = {}
+        for name in {name for term in terms for name in term}:
+            factor = self.factors.get(name)
+            if factor is None or factor.levels is None:
+                stand_ins[name] = np.zeros((1, factor.width if factor else 1))
+            else:
+                what = f"Coding the {len(factor.levels):,} levels of {name!r}"
+                require_memory(
+                    16 * len(factor.levels) ** 2, what, "Merge its rare levels."
+                )
+                stand_ins[name] = C([], coded[name].contrast, factor.levels)
+        termlist = [patsy.Term(list(map(lookup, term))) for term in terms]
+        try:
+            return patsy.design_matrix_builders(
+                [termlist], lambda: iter([Evaluated(stand_ins)]), 0
+            )[0]
+        except (patsy.PatsyError, ValueError) as error:
+            names = ", ".join(n for n in stand_ins if self.is_qualitative((n,)))
+            raise ValueError(
+                f"The levels of {names} cannot be coded: {error}"
+            ) from error
+
+    @staticmethod
+    def _patsy_columns(info: patsy.DesignInfo | None) -> dict[Term, list[str]]:
+        runs = info.term_slices.items() if info else ()
+        return {
+            tuple(f.name() for f in t.factors): info.column_names[run]
+            for t, run in runs
+        }  # type: ignore[union-attr]
+
+    def build(
+        self, table: Table, rows: Rows, coded: Coded, spare: bool = False
+    ) -> np.ndarray:
+        """Make the matrix of `rows` from their factors, after a `spare` constant."""
+        names, slices = self.column_names, self.slices
+        require_memory(
+            8 * len(rows) * len(names),
+            f"A matrix of {len(rows):,} rows and {len(names):,} columns",
+            "Use fewer rows, terms or levels.",
+        )
+        whole = np.empty((len(rows), spare + len(names)), order="F")
+        matrix = whole[:, spare:]
+        whole[:, :spare] = matrix[:, slices.get((), slice(0))] = 1
+        plain = self.plain
+        places = as_slice([slices[name,].start for name in plain])
+        for run, numbers in table.numbers(plain, rows):
+            matrix[run, places] = numbers
+        crossed = self._crossed()
+        for name in self.factors.keys() - {n for term in crossed for n in term}:
+            for run in chunks(*coded[name].values.shape, 2**15):  # turned in the cache
+                matrix[run, slices[name,]] = coded[name].values[run]
+        if info := self.info(crossed, coded):
+            places = as_slice(
+                [j for t in crossed for j in range(slices[t].start, slices[t].stop)]
+            )
+            for run in chunks(len(rows), min(len(info.column_names), 256)):
+                matrix[run, places] = self._patsy_rows(info, coded, run)
+        refuse_infinite(matrix, names)
+        return whole
+
+    def _patsy_rows(self, info: patsy.DesignInfo, coded: Coded, run: slice) -> Any:
+        names = [factor.name() for factor in info.factor_infos]
+        data = {
+            n: self.for_patsy(
+                n,
+                np.maximum(coded[n].values[run], 0)
+                if self.is_qualitative((n,))
+                else coded[n].values[run],
+            )
+            for n in names
+        }
         with np.errstate(all="ignore"):
-            for parts in self.products:
-                if len(parts) == 1 and parts[0].suffixes is None:
-                    matrix[:, column] = coded(parts[0].symbol).reshape(n_rows)
-                    column += 1
-                else:
-                    column = _multiply(parts, coded, matrix, column)
-        refuse_infinite(matrix, self.column_names)
+            return patsy.build_design_matrices(
+                [info], data, patsy.NAAction(NA_types=[])
+            )[0]
+
+    def for_patsy(self, name: str, values: np.ndarray) -> Any:
+        """Return a factor's coded values in the form that patsy reads fastest."""
+        if not self.is_qualitative((name,)):
+            return values.astype(float)
+        levels = pd.Index(self.factors[name].levels, object, tupleize_cols=False)
+        return pd.Categorical.from_codes(values, levels)
+
+    def encode(self, table: Table) -> np.ndarray:
+        """Return the matrix of new rows; an incomplete row holds a NaN."""
+        coded = {name: factor.encode(table) for name, factor in self.factors.items()}
+        absent = np.zeros(len(table.frame), bool)
+        for name, outcome in coded.items():
+            if self.is_qualitative((name,)):
+                absent |= outcome.values < 0
+        if absent.all():  # no row has shown the contrasts
+            return np.full((len(absent), len(self.column_names)), np.nan)
+        matrix = self.build(table, table.rows, coded)
+        matrix[absent] = np.nan
         return matrix
 
-    def encode(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
-        """Return the matrix of new rows, and which of them are complete."""
-        variables = read_new(self.variables, table)
-        coded = {s: factor.encode(variables) for s, factor in self.factors.items()}
-        matrix = self.build(coded.__getitem__, len(table.frame))
-        complete = ~incomplete_rows(matrix)
-        for symbol, factor in self.factors.items():
-            if factor.levels is not None:
-                complete &= coded[symbol] >= 0
-        return matrix, complete
 
-
-def _column_names(parts: list[Part]) -> list[str]:
-    if len(parts) == 1 and parts[0].suffixes is None:
-        return [parts[0].symbol.name]
-    pieces = []
-    for part in parts:
-        suffixes = [""] if part.suffixes is None else part.suffixes
-        pieces.append([part.symbol.name + suffix for suffix in suffixes])
-    # As in patsy, the first factor varies fastest.
-    return [":".join(names[::-1]) or "Intercept" for names in product(*pieces[::-1])]
-
-
-def _multiply(
-    parts: list[Part],
-    coded: Callable[[Symbol], np.ndarray],
-    matrix: np.ndarray,
-    column: int,
-) -> int:
-    """Write the products of `parts` from `column` on; return the next column."""
-    values = [coded(part.symbol) for part in parts]
-    widths = [1 if part.suffixes is None else len(part.suffixes) for part in parts]
-    for choice in product(*map(range, widths[::-1])):
-        target = matrix[:, column]
-        target[:] = 1
-        for part, value, which in zip(parts, values, choice[::-1], strict=True):
-            if part.contrast is not None:
-                target *= part.contrast[:, which][value]
-            else:
-                target *= value if value.ndim == 1 else value[:, which]
-        column += 1
-    return column
+class Evaluated(dict):
+    """Factors' values, as against the variables that they are computed from."""

@@ -5,11 +5,37 @@ from difflib import get_close_matches
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
+_R_FUNCTIONS = {
+    "poly": "x + I(x**2)",
+    "factor": "C(g)",
+    "ordered": "C(g, Poly)",
+    "relevel": "C(g, Treatment('baseline'))",
+    "interaction": "a:b",
+    "ns": "cr(x, df=4, constraints='center')",
+    "s": "bs(x, df=5)",
+    "ln": "np.log(x)",
+    "ifelse": "np.where(condition, a, b)",
+    "diff": "I(x - lag(x)), with time=",
+    "cbind": "y1 + y2 ~ x",
+    "offset": "offset= beside the formula",
+}
+
 
 def listing(items: Collection[Any], limit: int = 12) -> str:
     """Show the first few of `items`."""
     shown = ", ".join(repr(item) for item in islice(items, limit))
     return shown if len(items) <= limit else f"{shown}, ... ({len(items):,} in all)"
+
+
+def unknown_function(name: str, term: str) -> ValueError:
+    """Explain that a formula calls `name` in vain, and how it is spelt here."""
+    known = f"np.{name}" if hasattr(np, name) else "backticks around a column"
+    return ValueError(
+        f"In {term!r}, {name!r} is not a known function. Write "
+        f"{_R_FUNCTIONS.get(name, known)}, or define it where the model is built."
+    )
 
 
 def unknown_column(name: str, columns: Collection[str]) -> ValueError:

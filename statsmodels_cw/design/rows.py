@@ -12,6 +12,13 @@ from .values import Values, tidy
 
 
 @dataclass(frozen=True)
+class IndexLevel:
+    """A level of the data's index, by position, where a column's name may stand."""
+
+    position: int
+
+
+@dataclass(frozen=True)
 class Rows:
     """Some of the user's rows."""
 
@@ -24,7 +31,7 @@ class Rows:
     @classmethod
     def every(cls, n_given: int, index: pd.Index | None) -> Self:
         """Take all the rows."""
-        labels = None if index is None else index.copy(deep=True)
+        labels = None if index is None else index.copy()
         return cls(n_given, np.arange(n_given), labels, whole=True, given_index=labels)
 
     def __len__(self) -> int:
@@ -32,6 +39,8 @@ class Rows:
 
     def narrow(self, chosen: np.ndarray) -> "Rows":
         """Keep the rows that a mask or a list of positions picks."""
+        if chosen.dtype == bool and chosen.all():
+            return self
         index = None if self.index is None else self.index[chosen]
         return replace(self, positions=self.positions[chosen], index=index, whole=False)
 
@@ -41,6 +50,7 @@ class Rows:
             return self
         if callable(subset):
             raise TypeError("subset must be a mask or labels. Pass subset(data).")
+        subset = tidy(subset) if hasattr(subset, "to_pandas") else subset
         if is_list_like(subset) and infer_dtype(subset, skipna=True) == "boolean":
             mask = pd.array(self.pair(subset, "subset"), dtype="boolean")
             return self.narrow(mask.to_numpy(dtype=bool, na_value=False))
@@ -72,6 +82,15 @@ class Rows:
             f"{name} needs one value for each of the {self.n_given:,} rows, but has "
             f"{got}."
         )
+
+    def vector(self, values: Any, name: str) -> Values:
+        """Give each of these rows its one value."""
+        found = tidy(self.pair(values, name))
+        if found.shape[1:] not in ((), (1,)):
+            raise ValueError(
+                f"{name} needs one value for each row, but has shape {found.shape}."
+            )
+        return found if found.ndim == 1 else found[:, 0]
 
     def _pair_by_label(self, values: Any, index: pd.Index, name: str) -> Any:
         if values.index.equals(index):

@@ -2,7 +2,9 @@
 
 import ast
 import builtins
+from collections.abc import Mapping
 from contextlib import suppress
+from numbers import Integral
 from types import ModuleType
 from typing import Any
 
@@ -11,152 +13,172 @@ import pandas as pd
 import patsy.builtins
 from patsy import EvalEnvironment
 
-from .captured import Captured
-from .expression import Expression
-from .messages import unknown_column
-from .rows import Rows
+from .factor import Factor, Variable
+from .messages import unknown_column, unknown_function
+from .objects import Named
 from .syntax import Symbol
 from .table import Table
 
+PATSY = {name: getattr(patsy.builtins, name) for name in patsy.builtins.__all__}
 _ARRAYS = (np.ndarray, pd.Series, pd.DataFrame, pd.Categorical, pd.Index, list, range)
-_PATSY = {name: getattr(patsy.builtins, name) for name in patsy.builtins.__all__}
 
 
-class Scope:
-    """The data's columns first, then the caller's names, then patsy's."""
+def capture_environment(eval_env: Any, reference: int = 1) -> EvalEnvironment:
+    """Capture a formula's namespace, as statsmodels does, with ``np`` always in it.
 
-    def __init__(self, table: Table, env: EvalEnvironment) -> None:
-        self.table = table
-        self.env = env
+    `reference` counts the frames between this function's caller and the user's call.
+    """
+    if isinstance(eval_env, Mapping):
+        eval_env = EvalEnvironment([eval_env])
+    elif not isinstance(eval_env, Integral | EvalEnvironment | None):
+        raise TypeError(
+            "eval_env must be an integer, a dict or a patsy EvalEnvironment, not "
+            f"{type(eval_env).__name__}."
+        )
+    elif eval_env == -1:
+        eval_env = EvalEnvironment([])
+    captured = EvalEnvironment.capture(eval_env or 0, reference=reference + 1)
+    return captured.with_outer_namespace({"np": np})
+
+
+class Scope(ast.NodeTransformer):
+    """Ties code to the data's columns first, then to the caller's names.
+
+    Variables are renamed _v0, _v1, ..., so that a column ``C`` cannot hide ``C()``.
+    The caller's arrays join the table.
+    """
+
+    def __init__(self, table: Table, env: EvalEnvironment, timed: bool) -> None:
+        self.table, self.env, self.timed = table, env, timed
         self.namespace = env.namespace
-        self.arrays: dict[str, Any] = {}  # the caller's, with a value for each row
-        self._compiled: dict[Symbol, Expression] = {}
 
-    def is_variable(self, name: str) -> bool:
-        """Tell whether `name` has a value for each row."""
-        return name in self.table.names or self.adopt(name, self.namespace.get(name))
-
-    def adopt(self, name: str, value: Any) -> bool:
-        """Take the caller's `value` as a variable, if it is as long as the data."""
-        index = self.table.frame.index
-        if not isinstance(value, _ARRAYS) or getattr(value, "ndim", 1) == 0:
-            return False
-        if len(value) != len(index):
-            return False
-        self.arrays[name] = Rows.every(len(index), index).pair(value, name)
-        return True
-
-    def require_variable(self, name: str) -> None:
-        """Raise unless `name` has a value for each row."""
-        if self.is_variable(name):
-            return
-        error = unknown_column(name, self.table.names)
-        if isinstance(value := self.namespace.get(name), _ARRAYS):
-            raise ValueError(
-                f"{error} Your own {name!r} has shape {np.shape(value)}, but the data "
-                f"has {len(self.table.frame):,} rows."
-            )
-        raise error
-
-    def inputs(self, symbol: Symbol) -> list[str]:
-        """Return the variables that a factor reads."""
-        return self.compile(symbol).inputs if symbol.code else [symbol.name]
-
-    def compile(self, symbol: Symbol) -> Expression:
-        """Tie a factor's code to its variables and to the caller's objects, once."""
-        if symbol not in self._compiled:
-            self._compiled[symbol] = self._bind(symbol)
-        return self._compiled[symbol]
-
-    def _bind(self, symbol: Symbol) -> Expression:
-        try:
-            tree = ast.parse(symbol.code or "", mode="eval")
-        except SyntaxError:
-            raise ValueError(
-                f"The formula cannot be read at {symbol.name!r}. Join terms with +, "
-                "and put backticks around a name that has spaces or symbols."
-            ) from None
-        attributes = {n.attr for n in ast.walk(tree) if isinstance(n, ast.Attribute)}
-        binder = _Binder(self, symbol.name)
-        try:
-            code = ast.unparse(binder.visit(tree))
-        except RecursionError:
-            raise ValueError(
-                f"The term {symbol.name[:40]!r}... is too long to evaluate. Compute "
-                "that column before fitting."
-            ) from None
-        captured = [Captured(n, v, attributes) for n, v in binder.objects.items()]
-        return Expression(symbol.name, code, list(binder.variables), captured)
-
-
-class _Binder(ast.NodeTransformer):
-    """Renames variables _v0, _v1, ..., so that a column ``C`` cannot hide ``C()``."""
-
-    def __init__(self, scope: Scope, name: str) -> None:
-        self.scope, self.name = scope, name
-        self.variables: dict[str, int] = {}
+    def factor(self, symbol: Symbol) -> Factor:
+        """Return a factor that has yet to learn from the rows."""
+        self.term, self.lag = symbol.name, 0
+        self.variables: dict[tuple[str, int], int] = {}
         self.objects: dict[str, Any] = {}
+        code = None
+        if symbol.code is None:
+            self._variable(symbol.name)
+        else:
+            code = self._bind(symbol.code)
+        variables = [Variable.of(self.table, *key) for key in self.variables]
+        objects = {name: Named.of(value) for name, value in self.objects.items()}
+        return Factor(symbol.name, code, variables, objects)
 
-    def variable(self, name: str) -> ast.Name:
-        return ast.Name(f"_v{self.variables.setdefault(name, len(self.variables))}")
+    def _bind(self, code: str) -> str:
+        try:
+            return ast.unparse(self.visit(ast.parse(code, mode="eval")))
+        except SyntaxError:
+            if code.startswith("as."):  # R's as.factor
+                raise unknown_function(code[3:].partition("(")[0], self.term) from None
+            cure = "Join terms with +, and put backticks around an awkward name."
+        except RecursionError:
+            cure = "It is too long: compute that column before fitting."
+        raise ValueError(f"The formula cannot be read at {self.term[:60]!r}. {cure}")
+
+    def _has_rows(self, name: str, value: Any) -> bool:
+        """Tell whether `name` is a variable; `value` becomes one if it is as long."""
+        table = self.table
+        if name not in table.names and isinstance(value, _ARRAYS):
+            if np.shape(value)[:1] == (len(table.frame),):
+                table.others[name] = table.rows.pair(value, name)
+        return name in table.names or name in table.others
+
+    def _variable(self, name: str) -> ast.Name:
+        value = self.namespace.get(name)
+        if not self._has_rows(name, value) and isinstance(value, _ARRAYS):
+            raise ValueError(
+                f"{unknown_column(name, self.table.names)} Your own {name!r} has shape "
+                f"{np.shape(value)}, but the data has {len(self.table.frame):,} rows."
+            )
+        place = self.variables.setdefault((name, self.lag), len(self.variables))
+        return ast.Name(f"_v{place}")
+
+    def _keep(self, name: str) -> None:
+        if self.namespace[name] is not PATSY.get(name, ...):
+            self.objects[name] = self.namespace[name]
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        if self.scope.is_variable(node.id):
-            return self.variable(node.id)
-        if node.id in self.scope.namespace:
-            self.objects[node.id] = self.scope.namespace[node.id]
-        elif node.id not in _PATSY and not hasattr(builtins, node.id):
-            raise unknown_column(node.id, self.scope.table.names)
+        """Read a variable, or keep the caller's object."""
+        if self._has_rows(node.id, self.namespace.get(node.id)):
+            return self._variable(node.id)
+        if node.id in self.namespace:
+            self._keep(node.id)
+        elif node.id not in PATSY and not hasattr(builtins, node.id):
+            raise unknown_column(node.id, self.table.names)
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
+        """Find a function, whatever the columns are called."""
         if not isinstance(node.func, ast.Name):
             return self.generic_visit(node)
         name = node.func.id
+        is_callers = callable(self.namespace.get(name))
         if name == "Q" and len(node.args) == 1:
-            column = str(self.scope.env.eval(ast.unparse(node.args[0])))
-            self.scope.require_variable(column)
-            return self.variable(column)
-        if callable(function := self.scope.namespace.get(name)):
-            self.objects[name] = function
-        elif name not in _PATSY and not hasattr(builtins, name):
-            hint = f"np.{name}" if hasattr(np, name) else "backticks around a column"
-            raise ValueError(
-                f"In {self.name!r}, {name!r} is not a known function. Define or import "
-                f"it where the model is built, or write {hint}."
-            )
+            return self._variable(str(self.env.eval(ast.unparse(node.args[0]))))
+        if name == "lag" and (self.timed or not is_callers):
+            return self._lagged(node)
+        if is_callers:
+            self._keep(name)
+        elif name not in PATSY and not hasattr(builtins, name):
+            raise unknown_function(name, self.term)
         node.args = [self.visit(argument) for argument in node.args]
         node.keywords = [self.visit(keyword) for keyword in node.keywords]
         return node
 
+    def _lagged(self, node: ast.Call) -> ast.AST:
+        """Read ``lag(f(x), k)`` as ``f`` of the lag of ``x``."""
+        if not self.timed:
+            raise ValueError(
+                f"{self.term!r} needs the order of the rows. Pass time=, and groups= "
+                "if there are several series."
+            )
+        steps = [*node.args[1:], *(keyword.value for keyword in node.keywords)]
+        k = self.env.eval(ast.unparse(steps[0])) if steps else 1
+        if not node.args or len(steps) > 1 or not isinstance(k, Integral) or int(k) < 1:
+            raise ValueError(
+                f"{self.term!r} must read lag(x) or lag(x, k), with k of 1 or more."
+            )
+        self.lag += int(k)
+        lagged = self.visit(node.args[0])
+        self.lag -= int(k)
+        return lagged
+
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        """Keep a module, whatever the columns are called."""
+        if node.attr in ("shift", "diff", "pct_change") and isinstance(
+            node.value, ast.Name | ast.Call
+        ):
+            if not isinstance(self.namespace.get(ast.unparse(node.value)), ModuleType):
+                raise ValueError(
+                    f"{self.term!r} takes a lag, by the rows' positions. Write "
+                    f"lag({ast.unparse(node.value)}) and pass time=, which respects gaps "
+                    "and groups; or make it a column of the data."
+                )
         if isinstance(node.value, ast.Name):
-            owner = self.scope.namespace.get(node.value.id)
+            owner = self.namespace.get(node.value.id)
             if isinstance(owner, ModuleType) and hasattr(owner, node.attr):
-                self.objects[node.value.id] = owner
+                self._keep(node.value.id)
                 return node
         return self.visit_Subscript(node)
 
     def visit_Subscript(self, node: ast.Attribute | ast.Subscript) -> ast.AST:
         """Read ``df.x`` or ``df.iloc[:, 1:]`` alone, whatever else ``df`` holds."""
-        scope, name = self.scope, ast.unparse(node)
         names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
-        if names.isdisjoint(scope.table.names) and any(
-            isinstance(scope.namespace.get(owner), pd.DataFrame) for owner in names
-        ):
+        frames = (isinstance(self.namespace.get(n), pd.DataFrame) for n in names)
+        if names.isdisjoint(self.table.names) and any(frames):
             with suppress(AttributeError, LookupError, NameError, TypeError):
-                part = scope.env.eval(name)
-                labelled = isinstance(part, pd.Series | pd.DataFrame)
-                if labelled and scope.adopt(name, part):
-                    return self.variable(name)
+                part = self.env.eval(name := ast.unparse(node))
+                if hasattr(part, "iloc") and self._has_rows(name, part):
+                    return self._variable(name)
         return self.generic_visit(node)
 
-    def generic_visit(self, node: ast.AST) -> ast.AST:
-        if isinstance(node, ast.Lambda) or any(
-            isinstance(child, ast.comprehension) for child in ast.iter_child_nodes(node)
-        ):
-            raise ValueError(
-                f"A formula cannot hold a lambda or a comprehension, as {self.name!r} "
-                "does. Put it in a function of your own."
-            )
-        return super().generic_visit(node)
+    def visit_Lambda(self, node: ast.AST) -> ast.AST:
+        """Refuse code with names of its own."""
+        raise ValueError(
+            f"A formula cannot hold a lambda or a comprehension, as {self.term!r} "
+            "does. Put it in a function of your own."
+        )
+
+    visit_ListComp = visit_GeneratorExp = visit_DictComp = visit_SetComp = visit_Lambda

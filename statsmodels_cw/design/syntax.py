@@ -1,10 +1,8 @@
 """Patsy's formula language, plus ``.``, backticks and sums of any length."""
 
 import ast
-import keyword
 import re
 from collections.abc import Collection, Sequence
-from functools import lru_cache
 from tokenize import TokenError
 from typing import Any, NamedTuple
 
@@ -17,7 +15,11 @@ from .messages import unknown_column
 _STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _BACKTICKS = re.compile(rf"{_STRING}|`([^`]*)`")
 _QUOTED = re.compile(rf"{_STRING}|(?<![\w.])Q\(({_STRING})\)")
-_ADVICE = "Put backticks around a name that has spaces or symbols, or is a number."
+_ADVICE = (
+    "Join terms with +, put backticks around a name that has spaces or symbols or is "
+    "a number, and I() around arithmetic. R's (a + b)^2 is (a + b)**2."
+)
+_PATSY_OPERATORS = Evaluator()._evaluators
 
 
 class Symbol(NamedTuple):
@@ -37,11 +39,14 @@ def parse(formula: str) -> tuple[Any, Any]:
             f"The formula must be text such as 'y ~ x', not {type(formula).__name__}."
         )
     *left, right = _parse(formula).args
+    if left and left[0].type in ("-", "*", "/", ":", "**"):
+        text = formula.partition("~")[0].strip()
+        raise ValueError(f"{text!r} is not arithmetic in a formula. Write I({text}).")
     return (left[0] if left else None), right
 
 
 def expand(
-    side: Any, columns: Collection[str], dot: Sequence[str], *, intercept: bool
+    side: Any, columns: Collection[str], dot: Sequence[str], *, intercept: bool = False
 ) -> Terms:
     """List the terms of one side, where ``.`` stands for the names in `dot`."""
     try:
@@ -49,11 +54,18 @@ def expand(
     except PatsyError as error:
         raise _unreadable(error) from None
     terms = [term.factors for term in found.terms]
-    return (
-        [(), *terms]
-        if found.intercept or (intercept and not found.intercept_removed)
-        else terms
-    )
+    implied = intercept and not found.intercept_removed
+    return [(), *terms] if found.intercept or implied else terms
+
+
+def one_sided(
+    formula: str, name: str, columns: Collection[str], dot: Sequence[str]
+) -> Terms:
+    """List the terms of the argument `name`, with an intercept only if it says 1."""
+    left, right = parse(formula)
+    if left is not None:
+        raise ValueError(f"{name}={formula!r} must be one-sided, as in '~ z1 + z2'.")
+    return expand(right, columns, dot)
 
 
 def symbols_of(terms: Terms) -> list[Symbol]:
@@ -61,20 +73,6 @@ def symbols_of(terms: Terms) -> list[Symbol]:
     return list(dict.fromkeys(symbol for term in terms for symbol in term))
 
 
-def term_name(term: tuple[Symbol, ...]) -> str:
-    """Name a term as patsy does."""
-    return ":".join([symbol.name for symbol in term]) if term else "Intercept"
-
-
-def patsy_code(symbol: Symbol) -> str:
-    """Write a factor so that patsy alone can read it."""
-    if symbol.code is not None:
-        return symbol.code
-    bare = symbol.name.isidentifier() and not keyword.iskeyword(symbol.name)
-    return symbol.name if bare else f"Q({symbol.name!r})"
-
-
-@lru_cache(maxsize=16)
 def _parse(formula: str) -> Any:
     quoted = _BACKTICKS.sub(lambda m: m[0] if m[1] is None else f"Q({m[1]!r})", formula)
     try:
@@ -96,6 +94,18 @@ def _symbol(code: str, columns: Collection[str]) -> Symbol:
     return Symbol(name) if whole and whole[1] else Symbol(name, code)
 
 
+def _product(evaluator: Evaluator, tree: Any) -> IntermediateExpr:
+    """Refuse ``x**2`` and ``x*x``, which patsy reads as ``x``."""
+    first, second = (node.token.extra if not node.args else None for node in tree.args)
+    if first not in (None, ".") and (tree.type == "**" or first == second):
+        power = tree.args[1].origin.relevant_code() if tree.type == "**" else 2
+        raise ValueError(
+            f"In a formula, {tree.type} crosses terms, so {tree.origin.relevant_code()} "
+            f"is just {first}. For a power, write I({first}**{power})."
+        )
+    return _PATSY_OPERATORS[tree.type, 2](evaluator, tree)
+
+
 class _Expander(Evaluator):
     def __init__(self, columns: Collection[str], dot: Sequence[str]) -> None:
         super().__init__()
@@ -103,6 +113,8 @@ class _Expander(Evaluator):
         self.add_op("PYTHON_EXPR", 0, _Expander.factor)
         self.add_op("+", 2, _Expander.total)
         self.add_op("-", 2, _Expander.total)
+        for operator in ("**", "*", ":"):
+            self.add_op(operator, 2, _product)
 
     def factor(self, tree: Any) -> IntermediateExpr:
         code = tree.token.extra

@@ -1,7 +1,7 @@
 """The user's data, whatever its container, as named variables."""
 
-from collections.abc import Collection, Mapping, Sequence
-from copy import copy
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,134 +9,201 @@ import pandas as pd
 
 from ..runtime.memory import chunks
 from .messages import listing, unknown_column
-from .rows import Rows
-from .values import Values, tidy
+from .rows import IndexLevel, Rows
+from .values import Values, as_numbers, is_numeric, tidy, to_pandas
+
+_TRAILING_ZEROS = re.compile(r"(\d+\.\d*?)0*")
+_SHORT = 4_096  # rows
+_CURE = "For qualitative predictors, use a formula or pd.get_dummies."
 
 
 class Table:
-    """A data frame, with the matrices that a dict may hold beside its columns."""
+    """A data frame, and other variables with as many rows, such as matrices."""
 
-    def __init__(
-        self, frame: pd.DataFrame, matrices: Mapping[str, Any] | None = None
-    ) -> None:
-        self.frame = frame
-        self.matrices = dict(matrices or {})
+    def __init__(self, frame: pd.DataFrame, others: Mapping[str, Any] = {}) -> None:
+        self.frame, self.others = frame, dict(others)
+        self.dtypes = frame.dtypes.tolist()
         labels = [str(label) for label in frame.columns.tolist()]
         self.places = {label: place for place, label in enumerate(labels)}
-        self.repeated = {
-            label for place, label in enumerate(labels) if self.places[label] != place
-        }
-        self.names = dict.fromkeys([*labels, *self.matrices])
+        self.repeated = {n for j, n in enumerate(labels) if self.places[n] != j}
+        self.names = dict.fromkeys([*labels, *self.others])
+        self.rows = Rows.every(len(frame), frame.index)
+        self._spellings: dict[str, str] = {}
+        self._fetched: dict[str, int] = {}  # the columns of `_numbers`
+        self._numbers = np.empty((0, 0))
 
-    def only(self, names: Sequence[str]) -> "Table":
-        """Show just `names`, in that order, without copying any data."""
-        self.require(names)
-        narrowed = copy(self)
-        narrowed.names = dict.fromkeys(names)
-        return narrowed
-
-    def require(self, names: Sequence[str]) -> None:
-        """Raise unless each of `names` is exactly one variable."""
-        for name in names:
-            if name not in self.names:
+    def place(self, name: str) -> int:
+        """Find a column; ``400`` and ``"400.0"`` are the same name."""
+        if name not in self.places:
+            self._spellings = self._spellings or {_plain(n): n for n in self.places}
+            if _plain(name) not in self._spellings:
                 raise unknown_column(name, self.names)
-            if name in self.repeated:
-                raise ValueError(
-                    f"The data has several columns named {name!r}. Rename or drop one."
+            name = self._spellings[_plain(name)]
+        if name in self.repeated:
+            raise ValueError(
+                f"The data has several columns named {name!r}. Rename or drop one."
+            )
+        return self.places[name]
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self.others:
+            return self.others[name]
+        return self.frame.iloc[:, self.place(name)]
+
+    def read(self, name: str) -> Values:
+        """Return a variable, tidy; it may be a view of the user's data."""
+        return tidy(self[name])
+
+    def is_number(self, name: str) -> bool:
+        """Tell whether `name` is a column of real numbers."""
+        if name not in self.places:
+            return False
+        dtype = self.dtypes[self.places[name]]
+        return dtype.kind in "fiu" or (
+            dtype == np.dtype(object) and is_numeric(self.read(name))
+        )
+
+    def numbers(
+        self, names: Sequence[str], rows: Rows
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yield numeric columns as a matrix, a run of `rows` at a time."""
+        # pandas charges by the column, so short columns are fetched whole, and once.
+        if names and len(self.frame) <= _SHORT:
+            if not self._fetched.keys() >= set(names):
+                self._fetched = {name: j for j, name in enumerate(names)}
+                self._numbers = self._floats(self.frame, names)
+            places = as_slice([self._fetched[name] for name in names])
+            yield slice(None), rows.take(self._numbers[:, places])
+        elif names:
+            for run in chunks(len(rows), min(len(names), 64)):
+                positions = rows.positions[run]
+                first = positions.min()
+                numbers = self._floats(
+                    self.frame.iloc[first : positions.max() + 1], names
                 )
+                yield run, numbers if rows.whole else numbers[positions - first]
 
-    def read(self, names: Sequence[str]) -> dict[str, Values]:
-        """Return the named variables, tidy; they may be views of the user's data."""
-        self.require(names)
-        found = {n: tidy(self.matrices[n]) for n in names if n in self.matrices}
-        dtypes = self.frame.dtypes.tolist()
-        alike: dict[np.dtype, list[str]] = {}
-        for name in names:
-            if name not in found:
-                dtype = dtypes[self.places[name]]
-                if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
-                    alike.setdefault(dtype, []).append(name)
-                else:
-                    found[name] = tidy(self.frame.iloc[:, self.places[name]])
-        # pandas charges by the call, so short columns are fetched many at a time.
-        for batch in alike.values():
-            for run in chunks(len(batch), len(self.frame)):
-                found.update(zip(batch[run], self._columns(batch[run]), strict=True))
-        return found
+    def _floats(self, frame: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
+        part = frame.iloc[:, as_slice([self.place(name) for name in names])]
+        dtypes = set(part.dtypes)
+        if all(dtype.kind in "fiub" for dtype in dtypes):
+            nullable = not all(isinstance(dtype, np.dtype) for dtype in dtypes)
+            return part.to_numpy(float, **{"na_value": np.nan} if nullable else {})
+        pairs = zip(part.to_numpy(object).T, names, strict=True)
+        return np.array(
+            [as_numbers(cells, name, _CURE) for cells, name in pairs], float
+        ).T
 
-    def _columns(self, names: list[str]) -> np.ndarray:
-        places = [self.places[name] for name in names]
-        run = range(places[0], places[0] + len(places))
-        wanted = slice(run.start, run.stop) if places == list(run) else places
-        return self.frame.iloc[:, wanted].to_numpy().T
+    def matrix(self, names: Sequence[str]) -> np.ndarray:
+        """Return a copy of some numeric columns."""
+        matrix = np.empty((len(self.frame), len(names)), order="F")
+        for run, numbers in self.numbers(names, self.rows):
+            matrix[run] = numbers
+        return matrix
+
+    def argument(self, values: Any, rows: Rows, name: str) -> Values:
+        """Read `rows` of a column, of a level of the index, or of given values."""
+        index = self.frame.index
+        if isinstance(values, IndexLevel):
+            return rows.take(tidy(index.get_level_values(values.position)))
+        if not isinstance(values, str):
+            return rows.vector(values, name)
+        if values not in self.names and values in index.names:
+            return rows.take(tidy(index.get_level_values(values)))
+        if rows.index is None:
+            raise ValueError(
+                f"{name}={values!r} names a column, but the data has no named columns. "
+                "Pass the values themselves."
+            )
+        return rows.take(self.read(values))
+
+
+def _plain(name: str) -> str:
+    number = _TRAILING_ZEROS.fullmatch(name)
+    return number[1].rstrip(".") if number else name
+
+
+def as_slice(places: list[int]) -> slice | list[int]:
+    """Return a slice if there is one, since pandas then copies nothing."""
+    run = range(places[0], places[-1] + 1) if places else range(0)
+    return slice(run.start, run.stop) if places == list(run) else places
 
 
 def as_table(data: Any) -> Table:
     """Wrap a data frame, a dict, a record array or a list of dicts."""
-    if isinstance(data, pd.DataFrame):
-        return Table(data)
+    data = to_pandas(data)
     if isinstance(data, Mapping):
         return _from_mapping({str(name): value for name, value in data.items()})
-    if hasattr(data, "to_pandas"):
-        return Table(data.to_pandas())
-    records = isinstance(data, list) and all(isinstance(row, Mapping) for row in data)
-    if records or getattr(getattr(data, "dtype", None), "names", None):
-        return Table(pd.DataFrame(data))
-    raise TypeError(
-        "A formula needs data with named columns, such as a DataFrame or a dict, "
-        f"not {type(data).__name__}."
+    if not has_names(data):
+        raise TypeError(
+            "A formula needs data with named columns, such as a DataFrame or a dict, "
+            f"not {type(data).__name__}."
+        )
+    return Table(data if isinstance(data, pd.DataFrame) else pd.DataFrame(data))
+
+
+def as_matrix(source: Any, name: str) -> np.ndarray:
+    """Return a vector or a matrix of numbers as a matrix, without copying it."""
+    if hasattr(source, "toarray"):
+        raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
+    array = tidy(source)
+    if not 1 <= array.ndim <= 2:
+        raise ValueError(
+            f"{name} must be a vector or a matrix with a row for each observation, "
+            f"but has shape {array.shape}."
+        )
+    array = as_numbers(
+        array,
+        name,
+        "Regression needs a numeric response." if name == "endog" else _CURE,
     )
+    return array if array.ndim == 2 else array[:, None]
+
+
+def as_frame(data: Any) -> pd.DataFrame | None:
+    """Return any container with named columns as a frame; None for other things."""
+    return as_table(data).frame if has_names(to_pandas(data)) else None
+
+
+def has_names(data: Any) -> bool:
+    """Tell whether a container names its columns."""
+    if isinstance(data, list):
+        return bool(data) and isinstance(data[0], Mapping)
+    fields = getattr(getattr(data, "dtype", None), "names", None)
+    return isinstance(data, pd.DataFrame | Mapping) or bool(fields)
 
 
 def as_new_table(new: Any, wanted: Collection[str], matrices: Collection[str]) -> Table:
     """Wrap rows to predict; a Series or a dict of single values is one row."""
-    index = None
     if isinstance(new, pd.Series):
-        if str(new.name) in wanted and not any(str(k) in wanted for k in new.index):
-            return Table(new.to_frame())
-        index = pd.Index([0 if new.name is None else new.name])
-        if not new.index.is_unique:
-            return Table(new.to_frame().T)
-        new = new.to_dict()
+        column = str(new.name) in wanted and not any(
+            str(k) in wanted for k in new.index
+        )
+        return Table(new.to_frame() if column else new.to_frame().T)
     if not isinstance(new, Mapping):
         return as_table(new)
     entries = {str(name): value for name, value in new.items()}
-    used = {
-        name: np.atleast_2d(value) if name in matrices and np.ndim(value) < 2 else value
-        for name, value in entries.items()
-        if name in wanted
-    }
+    used = {name: value for name, value in entries.items() if name in wanted}
+    for name in used.keys() & matrices:
+        used[name] = used[name] if np.ndim(used[name]) > 1 else [used[name]]
     table = _from_mapping(used or entries)
     table.names = dict.fromkeys(entries)  # to be listed when a name is misspelt
-    if index is not None:
-        table.frame.index = index
     return table
 
 
 def _from_mapping(entries: dict[str, Any]) -> Table:
-    lengths = {
-        name: len(value)
-        for name, value in entries.items()
-        if pd.api.types.is_list_like(value)
-    }
+    lengths = {n: len(v) for n, v in entries.items() if pd.api.types.is_list_like(v)}
     if len(set(lengths.values())) > 1:
         raise ValueError(
             "The variables must have one value for each row, but their lengths are "
             f"{listing(lengths.items())}."
         )
-    indexes = [
-        value.index
-        for value in entries.values()
-        if isinstance(value, pd.Series | pd.DataFrame)
-    ]
-    index = indexes[0] if indexes else pd.RangeIndex(max(lengths.values(), default=1))
-    rows = Rows.every(len(index), index)
-    columns, matrices = {}, {}
-    for name, value in entries.items():
-        if isinstance(value, pd.Series | pd.DataFrame):
-            value = rows.pair(value, name).set_axis(index)
-        if name in lengths and np.ndim(value) > 1:
-            matrices[name] = value
-        else:
-            columns[name] = tidy(value) if isinstance(value, np.ndarray) else value
-    return Table(pd.DataFrame(columns, index=index), matrices)
+    labelled = {
+        n: v for n, v in entries.items() if isinstance(v, pd.Series | pd.DataFrame)
+    }
+    count = max(lengths.values(), default=1)
+    index = next((value.index for value in labelled.values()), pd.RangeIndex(count))
+    rows = Rows.every(count, index)
+    entries |= {n: rows.pair(value, n).set_axis(index) for n, value in labelled.items()}
+    matrices = {n: entries.pop(n) for n in lengths if np.ndim(entries[n]) > 1}
+    return Table(pd.DataFrame(entries, index=index), matrices)

@@ -5,93 +5,99 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
-Values = Any  # an ndarray with a row for each observation, or a pandas Categorical
+Values = Any  # an ndarray, or pandas' array of categories, periods or zoned dates
 
-_NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+_KEPT = pd.CategoricalDtype | pd.DatetimeTZDtype | pd.PeriodDtype
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _WRITTEN_NUMBER = re.compile(
     r"[\s'($€£+\-\u2212]*[.,]?\d[\d\s.,'\u2019]*([eE][+-]?\d+)?[\s%$€£)-]*"
 )
 
 
+def to_pandas(data: Any) -> Any:
+    """Convert a frame or a column of polars or Arrow; leave anything else as it is."""
+    if type(data).__module__.startswith(("polars", "pyarrow")):
+        return data.to_pandas(integer_object_nulls=True)  # floats would merge ids
+    return data.to_pandas() if hasattr(type(data), "to_pandas") else data
+
+
 def tidy(values: Any) -> Values:
     """Bring nullable, Arrow and object columns to their plain NumPy form."""
-    if isinstance(values, np.ma.MaskedArray):
-        kept = values.astype(float if values.dtype.kind in "fiu" else object)
-        values = np.ma.filled(kept, np.nan)
+    values = to_pandas(values)
     dtype = getattr(values, "dtype", None)
-    if isinstance(dtype, pd.CategoricalDtype):
-        levels = pd.Index(plain_labels(dtype.categories), tupleize_cols=False)
-        return pd.Categorical.from_codes(pd.Categorical(values).codes, levels)
-    if isinstance(values, list | tuple):  # NumPy would turn ["a", nan] into text
+    if isinstance(dtype, _KEPT):
+        return pd.array(values, copy=False)
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.ma.filled(values.astype(float), np.nan)
+    elif isinstance(values, list | tuple):  # NumPy would turn ["a", nan] into text
         values = np.array(values, dtype=object)
     elif isinstance(dtype, pd.api.extensions.ExtensionDtype):
-        if dtype.kind in "iuf":
-            if dtype.kind != "f" and not values.isna().any():
-                return values.to_numpy(dtype=np.int64)
+        if dtype.kind == "f":
             return values.to_numpy(dtype=float, na_value=np.nan)
         values = values.astype(object)
     array = np.asarray(values)
-    if array.dtype.kind in "US":
-        return array.astype(object)
-    return _from_objects(array) if array.dtype == object else array
+    return _from_objects(array.astype(object)) if array.dtype.kind in "OUS" else array
 
 
 def _from_objects(array: np.ndarray) -> np.ndarray:
-    kind = pd.api.types.infer_dtype(array.ravel(), skipna=True)
+    kind = infer_dtype(array.ravel())
     if kind == "string":
         return array
     absent = pd.isna(array)
+    if kind == "integer" and np.abs(array[~absent]).max() > 2**53:
+        return array  # identifiers, which floats would merge
     if kind in ("boolean", "integer") and not absent.any():
-        try:
-            return array.astype(bool if kind == "boolean" else np.int64)
-        except OverflowError:  # long identifiers, which floats would merge
-            return array
-    if kind in _NUMBER_TYPES or absent.all():
+        return array.astype(bool if kind == "boolean" else np.int64)
+    if kind in _NUMBERS or absent.all():
         return np.where(absent, np.nan, array).astype(float)
     return array
 
 
-def plain_labels(labels: Any) -> list[Any]:
-    """List distinct labels as Python values, which any pandas can unpickle."""
-    index = pd.Index(labels, tupleize_cols=False)
-    if index.dtype.kind in "iufb":
-        return index.tolist()
-    return [_plain(label) for label in index.tolist()]
-
-
-def _plain(label: Any) -> Any:
-    if isinstance(label, pd.Timestamp | pd.Timedelta | pd.Period | pd.Interval):
-        return str(label)
-    return label.item() if isinstance(label, np.generic) else label
-
-
 def is_numeric(values: Values) -> bool:
     """Tell whether tidy values are real numbers."""
+    if values.dtype == object:
+        return infer_dtype(values) in _NUMBERS
     return values.dtype.kind in "fiu"
 
 
-def missing_rows(values: Values) -> np.ndarray | None:
-    """Mark the rows with a missing value; None if there are none."""
-    kind = values.dtype.kind
-    if kind in "iub":
-        return None
-    absent = np.isnan(values) if kind == "f" else pd.isna(values)
-    if not np.count_nonzero(absent):
-        return None
+def missing_rows(values: Values) -> np.ndarray:
+    """Mark the rows with a missing value."""
+    absent = pd.isna(values)
     return absent if absent.ndim == 1 else absent.any(axis=1)
+
+
+def as_index(labels: Any) -> pd.Index:
+    """Return labels as an index of their own type."""
+    if isinstance(labels, pd.Categorical):
+        return labels.categories.take(labels.codes)
+    return pd.Index(labels, tupleize_cols=False).infer_objects()
+
+
+def places_of(values: Values, labels: Any) -> np.ndarray:
+    """Find each value among `labels`, as it is or as text; -1 if it is not there."""
+    codes, distinct = pd.factorize(values)
+    distinct, labels = as_index(distinct), as_index(labels)
+    if distinct.inferred_type == labels.inferred_type != "interval":
+        found = labels.get_indexer(distinct)
+    else:
+        places = {
+            key: j for j, label in enumerate(labels) for key in (str(label), label)
+        }
+        found = [places.get(value, places.get(str(value), -1)) for value in distinct]
+    return np.r_[found, -1].astype(np.intp)[codes]
 
 
 def as_numbers(values: Values, name: str, cure: str = "") -> np.ndarray:
     """Return tidy values as numbers, or say why they are not."""
-    if values.dtype.kind in "fiub":
-        return values
-    array = tidy(np.asarray(values))
+    array = np.asarray(values)
     if array.dtype.kind in "fiub":
         return array
-    present = array[~pd.isna(array)]
-    if pd.api.types.infer_dtype(present) == "boolean":
-        return np.where(pd.isna(array), np.nan, array).astype(float)
+    absent = pd.isna(array)
+    present = array[~absent]
+    if infer_dtype(present) in {*_NUMBERS, "boolean"}:
+        return np.where(absent, np.nan, array.astype(object)).astype(float)
     refuse_numbers_as_text(present, name)
     example = next((v for v in present[:1000] if isinstance(v, str)), present[0])
     problem = f"{name!r} must hold real numbers, but has the value {example!r}."
@@ -100,12 +106,11 @@ def as_numbers(values: Values, name: str, cure: str = "") -> np.ndarray:
 
 def refuse_numbers_as_text(values: Values, name: str, alternative: str = "") -> None:
     """Raise if a text column is mostly numbers that pandas could not read."""
-    if values.dtype != object:
+    if values.dtype != object or is_numeric(values):
         return
-    present = values[~pd.isna(values)]
-    if pd.api.types.infer_dtype(present) != "string":
-        present = np.array([str(value) for value in present], dtype=object)
-    distinct = pd.unique(present)
+    distinct = np.array(
+        [str(value) for value in pd.factorize(values.ravel())[1]], object
+    )
     sample = distinct[:: len(distinct) // 200 + 1]
     numbers = [text for text in sample if _WRITTEN_NUMBER.fullmatch(text)]
     if not numbers or 2 * len(numbers) < len(sample):

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from statsmodels.regression.linear_model import OLS, WLS
 
 from .. import design
 from ..design.messages import listing
-from ..design.submodel import term_columns
 from ..report.tables import Displayed, Report, counted
 from ..results import InvalidStatisticError
+from .chosen import fit_columns, fit_terms, term_columns
 from .frame import NotedFrame
 from .path import Candidates, Rule, Step
 from .regression import Regression, as_regression
@@ -142,15 +141,10 @@ def _from_data(data: design.Data, rule: Rule) -> Stepwise:
     movable = {term: own for term, own in data.term_factors.items() if own}
     candidates = Candidates(columns, data.y[:, 0], np.sqrt(weights), movable)
     terms, steps = _walk(candidates, rule)
-    chosen = design.subformula(data, terms)
-    if data.weights is None:
-        model = chosen.model(OLS)
-    else:
-        model = chosen.model(WLS, weights=weights)
     history = _history(steps, weights, rule, data.response_names[0])
     if data.n_dropped:
         history.notes.append(f"{counted(data.n_dropped, 'incomplete row')} left out.")
-    return Stepwise(terms, history, model.fit())
+    return Stepwise(terms, history, fit_terms(data, terms))
 
 
 def _from_fit(fit: Regression, rule: Rule) -> Stepwise:
@@ -183,8 +177,7 @@ def _from_fit(fit: Regression, rule: Rule) -> Stepwise:
     kept = np.r_[tuple(fit.terms[term] for term in terms)]
     endog = pd.Series(fit.y, fit.rows, name=fit.response, copy=True)
     exog = pd.DataFrame(fit.x, fit.rows, fit.names).iloc[:, kept].copy()
-    model = OLS(endog, exog) if np.all(weights == 1) else WLS(endog, exog, weights)
-    return Stepwise(terms, history, model.fit())
+    return Stepwise(terms, history, fit_columns(endog, exog, weights))
 
 
 def _walk(candidates: Candidates, rule: Rule) -> tuple[list[str], list[Step]]:

@@ -57,6 +57,8 @@ class ClusterwiseModel(Fitting, Model, ABC):
     # The model's own arguments that are read in step with the rows.
     _data_arguments: ClassVar[tuple[str, ...]] = ()
     _takes_shared: ClassVar[bool] = False
+    _absorbs_groups: ClassVar[bool] = False
+    _regularised: bool = False
     blocks: Blocks | None = None
     curve: Curve | None = None
 
@@ -103,6 +105,14 @@ class ClusterwiseModel(Fitting, Model, ABC):
                 f"{type(self).__name__} cannot share coefficients between clusters. "
                 "Use ClusterwiseOLS or RegressionMixture, or leave shared out."
             )
+        if data.group_dummies and n_clusters != 1 and not self._absorbs_groups:
+            raise ValueError(
+                "The predictors have a dummy for each of the groups, and such dummies "
+                "would pass for clusters. Use ClusterwisePanel (cw.clusterwise_panel), "
+                "which absorbs them, or n_clusters=1."
+            )
+        if self._regularised:
+            data = replace(data, regularised=True)
         self._layout = Layout(data)
         self._sample = self._layout.sample()
         single = len(data.response_names) == 1

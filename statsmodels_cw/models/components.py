@@ -13,18 +13,20 @@ from .base import ClusterwiseModel
 
 
 class _OnComponents(ClusterwiseModel):
+    _regularised = True
+
     def __init__(
         self,
         endog: Any,
         exog: Any,
         *,
         n_components: Any = "auto",
-        scale: bool | None = None,
+        scale: bool | str | None = None,
         **options: Any,
     ) -> None:
         super().__init__(endog, exog, **options)
         self.n_components = n_components
-        self.scale = None if scale is None else flag(scale, "scale")
+        self.scale = scale if scale in (None, "x") else flag(scale, "scale")
         count = self.n_clusters
         self._tuning = per_cluster(n_components, "n_components", count, whole_number)
         self._options |= {"n_components": n_components, "scale": scale}
@@ -44,8 +46,8 @@ class _OnComponents(ClusterwiseModel):
         self._options |= {"blocks": blocks, "block_weights": block_weights}
 
     def _method_with(self, local: ComponentModel) -> Method:
-        scale_y = self.scale is not False
-        scale_x = self.curve is None if self.scale is None else self.scale
+        scale_y = self.scale not in (False, "x")
+        scale_x = self.curve is None if self.scale is None else bool(self.scale)
         geometry = Geometry(scale=scale_x, scale_y=scale_y, ddof=local.ddof)
         if curve := self.curve:
             geometry = replace(geometry, metric=curve.quadrature, span=curve.span)
@@ -68,17 +70,18 @@ class ClusterwisePLS(_OnComponents):
         The response, or several, and the predictors.
     n_components : int, sequence or "auto"
         One number for all clusters, one for each (largest first), or chosen in each.
-    scale : bool, optional
+    scale : bool or "x", optional
         Standardise the predictors, and several responses, once over all training
         rows; each cluster is centred on its own means. This is the default, except
         for a curve, where it would magnify the points that hardly vary.
+        ``"x"`` leaves the responses as they are, as R's ``plsr(scale = TRUE)`` does.
     blocks : dict, optional
         Each block's name and terms, for multiblock PLS.
     block_weights : "equal", "none" or dict
         Each block's share of the predictors' variance; ``"none"`` leaves a block of
         many columns its larger share.
     grid : array_like, optional
-        The increasing points at which the predictors sample a curve.
+        The points at which the predictors sample a curve, increasing or decreasing.
     n_basis : int, optional
         Smooth the curves on this many cubic B-splines.
     **options
@@ -101,7 +104,7 @@ class ClusterwisePLS(_OnComponents):
         exog: Any,
         *,
         n_components: Any = "auto",
-        scale: bool | None = None,
+        scale: bool | str | None = None,
         blocks: Any = None,
         block_weights: Any = "equal",
         grid: Any = None,
@@ -137,7 +140,7 @@ class ClusterwisePCR(_OnComponents):
         exog: Any,
         *,
         n_components: Any = "auto",
-        scale: bool | None = None,
+        scale: bool | str | None = None,
         grid: Any = None,
         n_basis: int | None = None,
         **options: Any,

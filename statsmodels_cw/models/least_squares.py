@@ -49,6 +49,7 @@ class ClusterwiseRidge(ClusterwiseModel):
     """
 
     title = "Clusterwise Ridge Regression"
+    _regularised = True
 
     def __init__(
         self,

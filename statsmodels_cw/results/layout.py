@@ -1,13 +1,16 @@
 """Between the engine's arrays and the user's names: pandas in, pandas out."""
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from statsmodels.tools.sm_exceptions import EstimationWarning
 
 from ..design import Data
+from ..design.messages import listing
 from ..engine.sample import Sample
 
 
@@ -90,7 +93,7 @@ class Layout:
         constant = self.data.constant
         if constant is None:
             return values[1:]
-        intercept = values[0] / self.data.x[0, constant] if rescale else values[0]
+        intercept = values[0] / self.data.constant_value if rescale else values[0]
         return np.insert(values[1:], constant, intercept, axis=0)
 
     def sample(self) -> Sample:
@@ -118,13 +121,37 @@ class Layout:
             rows = self.sample().without_response()
             return Request(rows, np.ones(len(rows), bool), self.data.index)
         new = self.data.encoder.encode(exog, groups, concomitant, **beside)
+        complete = new.complete & self._estimable(new.x)
         x, no_response = self.predictors(new.x), np.empty((len(new.x), 0))
         rows = Sample(
             x, no_response, None, new.groups, new.concomitant, new.time, new.offset
         )
-        if not new.complete.all():
-            rows = rows.take(np.flatnonzero(new.complete))
-        return Request(rows, new.complete, new.index)
+        if not complete.all():
+            rows = rows.take(np.flatnonzero(complete))
+        return Request(rows, complete, new.index)
+
+    def _estimable(self, x: np.ndarray) -> np.ndarray:
+        if (null_space := self.data.null_space) is None:
+            return np.ones(len(x), bool)
+        outside, columns = null_space.outside(x)
+        if outside.any():
+            names = listing([self.data.column_names[j] for j in columns], 6)
+            warnings.warn(
+                f"{outside.sum():,} of the {len(x):,} rows cannot be estimated, and get "
+                "NaN: no training row has their combination of levels or values, so the "
+                f"coefficients of {names} do not determine a prediction.",
+                EstimationWarning,
+                stacklevel=4,
+            )
+        return ~outside
+
+    def responses(self, new: Any) -> np.ndarray:
+        """Return the responses of new rows, (m, q), NaN where they are missing."""
+        y = self.data.encoder.encode_responses(new)
+        if y.shape[1] == self.n_responses:
+            return y
+        with np.errstate(invalid="ignore"):  # successes and failures
+            return y[:, :1] / y.sum(axis=1, keepdims=True)
 
     def by_response(self, values: np.ndarray, index: pd.Index | None) -> Any:
         """Label values (m, q); a single response gives one dimension."""

@@ -41,7 +41,6 @@ def remains_of(results: Any) -> dict[str, Any]:
         if inferred:
             values["summary"] = results.summary()
     encoder = deepcopy(data.encoder)
-    encoder.forget_rows()
     return {
         "model": type(results.model).__name__,
         "values": values,

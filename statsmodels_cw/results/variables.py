@@ -36,9 +36,8 @@ def given_columns(layout: Layout) -> dict[str, Any]:
 def predictors(layout: Layout) -> dict[str, Any]:
     """Return the variables that the equations read, before any transformation."""
     if layout.data.formula is not None:
-        encoder: Any = layout.data.encoder
         given = given_columns(layout)
-        names = [variable.name for variable in encoder.predictors.variables]
+        names = layout.data.encoder.predictors.keys
         if all(name in given for name in names):  # not so if one is a matrix
             return {name: given[name] for name in names}
     return design_columns(layout)

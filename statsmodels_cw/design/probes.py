@@ -1,0 +1,172 @@
+"""Try a factor's code on a few values, to see that it means what it should."""
+
+import ast
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from patsy import EvalEnvironment, EvalFactor, PatsyError, Treatment
+from patsy.builtins import __all__ as patsy_names
+from patsy.contrasts import code_contrast_matrix
+
+from .objects import Named
+from .values import Values, is_numeric, missing_rows, tidy
+
+# Standard deviations from the mean; the far ones meet a cap that no row reached.
+_STEPS = np.array([-1e6, -30, -3, -1.3, -0.6, -0.2, 0.1, 0.4, 0.9, 1.7, 4, 50, 1e6])
+_BITWISE = {
+    ast.BitXor: "^ is not a power: write I(x**2)",
+    ast.BitOr: "to keep a group's rows in one cluster, pass groups= and not '| id'",
+    ast.BitAnd: "put brackets around each comparison, as in I((x > 0) & (z > 0))",
+    ast.Invert: "write I(1 - x) or I(x == 0)",
+}
+
+
+def refuse_bitwise(code: str, name: str, env: EvalEnvironment, data: Any) -> None:
+    """Refuse ``^``, ``|``, ``&`` and ``~`` on numbers, where they act on the bits."""
+    tree = ast.parse(code, mode="eval").body
+    for node in ast.walk(tree):
+        if (
+            not isinstance(node, ast.BinOp | ast.UnaryOp)
+            or type(node.op) not in _BITWISE
+        ):
+            continue
+        # Inside a call, & and | are logical on zeros and ones too.
+        lenient = node is not tree and isinstance(node.op, ast.BitAnd | ast.BitOr)
+        for operand in ast.iter_child_nodes(node):
+            if isinstance(operand, ast.expr):
+                factor, state = (
+                    EvalFactor(f"({ast.unparse(operand)})"),
+                    dict[str, Any](),
+                )
+                if factor.memorize_passes_needed(state, env):
+                    continue  # a comparison with center(x) cannot be tried yet
+                values = tidy(factor.eval(state, data))
+                if values.dtype != bool and not (
+                    lenient and np.isin(values, [0, 1]).all()
+                ):
+                    raise ValueError(
+                        f"{name!r} would act on the bits of numbers; "
+                        f"{_BITWISE[type(node.op)]}."
+                    )
+
+
+def is_elementwise(code: str, objects: Mapping[str, Named]) -> bool:
+    """Tell whether code is only operators, patsy's functions and NumPy's ufuncs."""
+    rest = re.sub(r"\bnp\.(\w+)\(", _without_ufunc, code)
+    calls = set(re.findall(r"(\w+)\(", rest))
+    plain = calls <= set(patsy_names) and not re.search(
+        r"[\w)][\[@]|[a-z)\]]\.|_v\d+\.", rest
+    )
+    return plain and "_v0" in code and not calls_users_code(objects)
+
+
+def _without_ufunc(call: re.Match[str]) -> str:
+    function = getattr(np, call[1], None)
+    return "(" if isinstance(function, np.ufunc) and not function.signature else call[0]
+
+
+def calls_users_code(objects: Mapping[str, Named]) -> bool:
+    """Tell whether some object is more than NumPy or a number."""
+    values = [named.get(name) for name, named in objects.items()]
+    return not all(v is np or isinstance(v, np.ufunc) or np.isscalar(v) for v in values)
+
+
+def ignores_other_rows(run: Callable, inputs: list[Values], values: Values) -> bool:
+    """Try extremes and gaps alone, where a mean, a rank or a quantile shows the most."""
+    if not inputs or values.shape[:1] != inputs[0].shape[:1]:
+        return False
+    rows = set(np.linspace(0, len(values) - 1, 4, dtype=int))
+    for variable in [*inputs[-3:], values]:
+        column = variable if variable.ndim == 1 else variable[:, 0]
+        ranks = (
+            np.nan_to_num(column)
+            if column.dtype.kind in "fiu"
+            else pd.factorize(column)[0]
+        )
+        rows |= {ranks.argmin(), ranks.argmax(), missing_rows(variable).argmax()}
+    chosen = sorted(rows)
+    alone = outputs(run, [variable[chosen] for variable in inputs], contrasts=False)
+    return agree(alone, [_plain(values[row]) for row in chosen])
+
+
+def made_up(values: Values) -> np.ndarray:
+    """Return a few values like these, of which none can be traced to a row."""
+    present = values[~missing_rows(values)]
+    if values.ndim == 1:
+        counts = pd.Series(present).value_counts(sort=False)
+        if len(common := counts.index[counts >= 5]) and 2 * counts[common].sum() > len(
+            present
+        ):
+            return np.asarray(common, object)[
+                np.linspace(0, len(common) - 1, len(_STEPS), dtype=int)
+            ]
+    if is_numeric(present):
+        centre, spread = (
+            float(f"{f(present.astype(float)):.2g}") for f in (np.mean, np.std)
+        )
+        steps = (
+            _STEPS
+            if values.ndim == 1
+            else np.add.outer(_STEPS, np.sin(range(values.shape[1])))
+        )
+        found = centre + spread * steps
+        return found if values.dtype.kind == "f" else found.round()
+    cells = pd.Series(present).infer_objects()
+    if cells.dtype.kind in "mM":
+        return np.asarray(
+            [cells.mean() + cells.std() * s for s in _STEPS.clip(-4, 4)], object
+        )
+    if isinstance(present[0], str):  # the same shape, with other letters and digits
+        shape = re.sub(
+            r"\d", "{0}", re.sub(r"[^\W\d]", "a", re.sub("[{}]", "", present[0]))
+        )
+        return np.array([shape.format(i % 10) for i in range(len(_STEPS))], object)
+    return np.asarray(counts.index, object)[np.arange(len(_STEPS)) % len(counts)]
+
+
+def outputs(run: Callable, inputs: list[Values], contrasts: bool = True) -> list[Any]:
+    """Return what each row gives alone; None where the code fails."""
+    found: list[Any] = []
+    for row in range(len(inputs[0])):
+        found.append(None)
+        with suppress(ValueError, IndexError, PatsyError):
+            # The row goes in twice, since code may squeeze a single row to a scalar.
+            outcome = run([tidy(values[[row, row]]) for values in inputs])
+            found[-1] = _plain(outcome.values[0])
+            if contrasts and outcome.contrast is not None:
+                coding = code_contrast_matrix(
+                    False, [0, 1, 2], outcome.contrast, Treatment
+                )
+                found[-1] = coding.matrix.ravel().tolist()
+    return found
+
+
+def _plain(value: Any) -> list[float] | str:
+    array = np.asarray(value)
+    return (
+        array.astype(float).ravel().tolist()
+        if array.dtype.kind in "fiub"
+        else str(value)
+    )
+
+
+def agree(found: list[Any], expected: list[Any]) -> bool:
+    """Compare outputs up to rounding, which may vary with the number of rows."""
+    sizes = [
+        abs(v)
+        for row in expected
+        if isinstance(row, list)
+        for v in row
+        if np.isfinite(v)
+    ]
+    tolerance = 1e-12 * np.median(sizes or 0)
+    return all(
+        len(a) == len(b) and np.allclose(a, b, 1e-9, tolerance, equal_nan=True)
+        if isinstance(a, list) and isinstance(b, list)
+        else a == b
+        for a, b in zip(found, expected, strict=True)
+    )
