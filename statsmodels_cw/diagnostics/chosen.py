@@ -1,13 +1,12 @@
 """The model that stepwise selection chose, as statsmodels' own results."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import statsmodels
-from statsmodels.regression.linear_model import OLS, WLS, RegressionResultsWrapper
+from statsmodels.regression.linear_model import OLS, WLS, OLSResults, RegressionResults, RegressionResultsWrapper
 
 from ..design import Data, submodel
 from ..design.table import as_new_table
@@ -45,19 +44,17 @@ def fit_columns(
         model = OLS(endog, exog, **options)
     else:
         model = WLS(endog, exog, weights, **options)
-    # statsmodels inverts the columns unscaled, and loses the cube of a year. It keeps
-    # an inverse that is already there.
+    # statsmodels' own fit inverts the columns unscaled, and loses the cube of a year.
     scale = lengths(model.wexog)
     span = Span(model.wexog / scale)
-    if span.rank == len(scale):
-        root = span.root / scale[:, None]
-        model.pinv_wexog, model.rank = root @ span.basis.T, span.rank
-        model.normalized_cov_params = root @ root.T
-        model.wexog_singular_values = np.linalg.svd(model.wexog, compute_uv=False)
-    with warnings.catch_warnings():
-        if span.rank == len(scale):
-            warnings.filterwarnings("ignore", "The design matrix is rank-deficient")
+    if span.rank < len(scale):
         return model.fit()
+    root = span.root / scale[:, None]
+    model.pinv_wexog, model.normalized_cov_params = root @ span.basis.T, root @ root.T
+    model.rank = span.rank
+    kind = OLSResults if isinstance(model, OLS) else RegressionResults
+    params = root @ (span.basis.T @ model.wendog)
+    return RegressionResultsWrapper(kind(model, params, model.normalized_cov_params))
 
 
 def _describe(data: Data, terms: Sequence[str]) -> tuple[list[Any], Any]:
