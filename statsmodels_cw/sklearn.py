@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import (
     check_array,
     check_consistent_length,
@@ -15,7 +16,7 @@ from sklearn.utils.validation import (
 
 from . import design, models
 from .assign import check_method
-from .engine.method import TooFewRowsError
+from .engine.capacity import TooFewRowsError
 
 __all__ = ["ClusterwiseRegressor"]
 
@@ -30,7 +31,8 @@ _MODELS = {
 }
 _MODEL_OPTIONS = [
     *("scale", "cohesion", "min_cluster_size", "blocks"),
-    *("block_weights", "grid", "n_basis", "variance"),
+    *("block_weights", "grid", "n_basis", "shared"),
+    *("variance", "family", "link", "zero_inflated", "limits"),
 ]
 
 
@@ -50,11 +52,14 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
         The number of clusters.
     n_components, alpha, scale, cohesion, min_cluster_size : optional
         As in the model's constructor.
-    blocks, block_weights, grid, n_basis, variance : optional
-        Likewise.
+    blocks, block_weights, grid, n_basis, shared : optional
+        Likewise. Columns are those of `X`, by name or position.
+    variance, family, link, zero_inflated, limits : optional
+        Likewise, for a mixture.
     concomitant : str, optional
         For a mixture, a formula such as ``"~ age"`` on the columns of a DataFrame.
-    n_starts, refine, assign, n_jobs : optional
+        With `alpha` it is by default ``"~ ."``, all the columns.
+    n_starts, refine, assign, cov_type, cov_kwds, n_jobs : optional
         As in the model's ``fit``. A classifier's own parameters are
         ``assign__max_depth`` and so on.
     method : {"weighted", "direct"}
@@ -101,11 +106,18 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
         block_weights: Any = None,
         grid: Any = None,
         n_basis: int | None = None,
+        shared: Any = None,
         variance: str | None = None,
+        family: Any = None,
+        link: Any = None,
+        zero_inflated: bool | None = None,
+        limits: Any = None,
         concomitant: str | None = None,
         n_starts: int | None = None,
         refine: int | None = None,
         assign: Any = "auto",
+        cov_type: str | None = None,
+        cov_kwds: dict[str, Any] | None = None,
         method: str = "weighted",
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -114,8 +126,11 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
         self.n_components, self.alpha, self.scale = n_components, alpha, scale
         self.cohesion, self.min_cluster_size = cohesion, min_cluster_size
         self.blocks, self.block_weights = blocks, block_weights
-        self.grid, self.n_basis = grid, n_basis
+        self.grid, self.n_basis, self.shared = grid, n_basis, shared
         self.variance, self.concomitant = variance, concomitant
+        self.family, self.link = family, link
+        self.zero_inflated, self.limits = zero_inflated, limits
+        self.cov_type, self.cov_kwds = cov_type, cov_kwds
         self.n_starts, self.refine = n_starts, refine
         self.assign, self.method = assign, method
         self.random_state, self.n_jobs = random_state, n_jobs
@@ -127,7 +142,14 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
         return tags
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
     ) -> Self:
         """Search for the clusters, and fit each.
 
@@ -136,10 +158,14 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
         X, y : array_like
             The predictors, and the response or several.
         sample_weight : array_like, optional
-            A weight of two equals a row given twice, except in a mixture, where it
-            halves the row's variance.
+            A weight of two equals a row given twice, except in a mixture without
+            `alpha`, where it halves the row's variance.
         groups : array_like, optional
             The rows of a group stay in one cluster.
+        time : array_like, optional
+            The order of dependent rows, for the folds and standard errors.
+        offset, exposure : array_like, optional
+            For a mixture, as in ``GLM``. `predict` and `score` then need them too.
 
         Returns
         -------
@@ -152,59 +178,87 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
         X, y = validate_data(
             self, X, y, multi_output=not mixture, y_numeric=True, ensure_min_samples=2
         )
-        check_consistent_length(X, sample_weight, groups)
-        groups = None if groups is None else np.asarray(groups)
+        beside = _arrays(groups=groups, time=time, offset=offset, exposure=exposure)
+        check_consistent_length(X, sample_weight, *beside.values())
         weights = None if sample_weight is None else _checked(sample_weight)
-        if self.concomitant is not None and not mixture:
-            raise TypeError("concomitant needs model='mixture'. Leave it out.")
-        rows = _distinct_rows(X, y, weights, groups, merge=not mixture)
+        for name in [
+            *self._given(["concomitant"]),
+            *beside.keys() - {"groups", "time"},
+        ]:
+            if not mixture:
+                raise TypeError(f"{name} needs model='mixture'. Leave it out.")
+        # Merging would undo the rows' order, or an array's pairing with them.
+        merge = beside.keys() <= {"groups"} and self.cov_kwds is None
+        merge &= not mixture or bool(self.alpha)
+        rows = _distinct_rows(X, y, weights, beside.get("groups"), merge)
         try:
-            self.results_ = self._fit_rows(cls, X, y, groups, rows)
+            self.results_ = self._fit_rows(cls, X, y, beside, rows)
         except TooFewRowsError:
-            merged, rows = rows, _distinct_rows(X, y, weights, groups, merge=False)
+            merged, rows = rows, _distinct_rows(X, y, weights, None, merge=False)
             if len(rows.kept) == len(merged.kept):
                 raise
             # The clusters asked for have room only if the rows' copies count.
-            self.results_ = self._fit_rows(cls, X, y, groups, rows)
+            self.results_ = self._fit_rows(cls, X, y, beside, rows)
         # The rule is learnt on first use, which would make predict change the state.
         self.assign_ = self.results_.assign
         self.labels_ = np.r_[self.results_.labels, -1][rows.places]
         self.n_clusters_, self._y_shape = self.results_.n_clusters, y.shape[1:]
         return self
 
-    def _fit_rows(self, cls: Any, X: Any, y: Any, groups: Any, rows: "_Rows") -> Any:
+    def _fit_rows(
+        self, cls: Any, X: Any, y: Any, beside: dict[str, Any], rows: "_Rows"
+    ) -> Any:
         as_given = np.array_equal(rows.kept, np.arange(len(X)))
         kept = slice(None) if as_given else rows.kept  # a slice copies nothing
+        options, concomitant = self._given(_MODEL_OPTIONS), self.concomitant
+        tuning = self._given(["n_components", "alpha"])
+        options |= {k: v for k, v in tuning.items() if k in signature(cls).parameters}
+        if issubclass(cls, models.RegressionMixture) and self.alpha:
+            concomitant = "~ ." if concomitant is None else concomitant
         data = design.from_arrays(
             y[kept],
             self._named(X[kept]),
             weights=rows.weights,
-            groups=None if groups is None else groups[kept],
-            concomitant=self.concomitant,
+            concomitant=concomitant,
             ensure_constant=True,
+            **{name: values[kept] for name, values in beside.items()},
         )
-        options = self._given(_MODEL_OPTIONS)
-        levels = self._given(["n_components", "alpha"])
-        options |= {k: v for k, v in levels.items() if k in signature(cls).parameters}
         model = cls(data, None, n_clusters=self.n_clusters, **options)
-        effort = self._given(["n_starts", "refine", "n_jobs"])
-        return model.fit(assign=self.assign, seed=self._seed(), disp=False, **effort)
+        settings = self._given(["n_starts", "refine", "cov_type", "cov_kwds", "n_jobs"])
+        return model.fit(assign=self.assign, seed=self._seed(), disp=False, **settings)
 
-    def predict(self, X: Any, groups: Any = None) -> np.ndarray:
+    def predict(
+        self, X: Any, groups: Any = None, offset: Any = None, exposure: Any = None
+    ) -> np.ndarray:
         """Predict the response; a row of a group seen in `fit` uses its cluster."""
-        rows, groups = self._new_rows(X, groups)
-        values = self.results_.predict(rows, self.method, groups=groups)
+        rows = self._new_rows(X)
+        beside = _arrays(groups=groups, offset=offset, exposure=exposure)
+        values = self.results_.predict(rows, self.method, **beside)
         return np.array(values).reshape(-1, *self._y_shape)
 
-    def predict_cluster(self, X: Any, groups: Any = None) -> np.ndarray:
+    def predict_cluster(
+        self, X: Any, groups: Any = None, offset: Any = None, exposure: Any = None
+    ) -> np.ndarray:
         """Return each row's likeliest cluster, judged from its predictors."""
-        rows, groups = self._new_rows(X, groups)
-        return np.array(self.results_.predict_cluster(rows, groups=groups))
+        rows = self._new_rows(X)
+        beside = _arrays(groups=groups, offset=offset, exposure=exposure)
+        return np.array(self.results_.predict_cluster(rows, **beside))
 
-    def _new_rows(self, X: Any, groups: Any) -> tuple[Any, np.ndarray | None]:
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
+    ) -> float:
+        """Return the R-squared of `predict`."""
+        predicted = self.predict(X, offset=offset, exposure=exposure)
+        return r2_score(y, predicted, sample_weight=sample_weight)
+
+    def _new_rows(self, X: Any) -> Any:
         check_is_fitted(self, "results_")
-        rows = self._named(validate_data(self, X, reset=False))
-        return rows, None if groups is None else np.asarray(groups)
+        return self._named(validate_data(self, X, reset=False))
 
     def _named(self, X: np.ndarray) -> Any:
         if not hasattr(self, "feature_names_in_"):
@@ -232,6 +286,11 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
         if isinstance(self.random_state, np.random.RandomState):
             return int(self.random_state.randint(2**31 - 1))
         return self.random_state
+
+
+def _arrays(**given: Any) -> dict[str, np.ndarray]:
+    """Return the arguments that were given, to be matched with rows by position."""
+    return {k: np.asarray(values) for k, values in given.items() if values is not None}
 
 
 def _checked(sample_weight: Any) -> np.ndarray:

@@ -13,13 +13,15 @@ from ..engine.experts.method import ExpertsMethod
 from ..engine.experts.path import MOST_CLUSTERS
 from ..engine.method import Method
 from ..engine.sample import Sample
+from ..engine.scaling import Geometry
 from ..evidence.folds import FOLD_EFFORT
 from ..local import PLS, Ridge
 from .layers import Layers
 
 _FEW_CLUSTERS = (1, 2, 3)
 _ROWS_PER_SLOPE = 20  # with fewer, clusters of least squares are hard to find
-_EXPERTS_ALPHA = 4.0  # about the median of those that held-out rows choose
+# The penalty is about the median of those that held-out rows choose.
+_EXPERTS = ExpertsMethod(Ridge(), Geometry(), MOST_CLUSTERS, None, alpha=4.0)
 
 
 @dataclass(frozen=True)
@@ -53,16 +55,17 @@ class _LogitOnX(Predictor):
 
 def few_cluster_methods(method: Method, sample: Sample) -> list[Method]:
     """Return the user's method with several numbers of clusters, and its helpers."""
+    if isinstance(method, ExpertsMethod):  # one cluster stands for "auto"
+        return [
+            method if method.n_clusters > 1 else method.with_clusters(MOST_CLUSTERS)
+        ]
     geometry = replace(method.geometry, intercept=True)
-    experts = ExpertsMethod(
-        Ridge(), geometry, MOST_CLUSTERS, None, alpha=_EXPERTS_ALPHA
-    )
     counts = sorted({*_FEW_CLUSTERS, method.n_clusters})
     methods = [method.with_clusters(count) for count in counts]
     n, p = sample.x.shape
     if not method.local.shrinks and n < _ROWS_PER_SLOPE * p and p > 1:
         methods += [Method(PLS(), geometry, count, None) for count in counts[1:]]
-    return [*methods, experts] if sample.y.shape[1] == 1 else methods
+    return [*methods, _EXPERTS] if sample.y.shape[1] == 1 else methods
 
 
 def fit_members(
@@ -75,14 +78,11 @@ def fit_members(
     train = sample.take(rows)
 
     def learn(method: Method) -> Predictor:
-        method = method.for_fold(train, len(rows) / len(sample))
-        if isinstance(method, ExpertsMethod):
-            part = _with_logit_on_x(train)
-            found = make_predictor(
-                part, method.fit(part, FOLD_EFFORT, rng), "auto", rng
-            )
-            return _LogitOnX(found.fit, found.rule, None)
-        return make_predictor(train, method.fit(train, FOLD_EFFORT, rng), "auto", rng)
+        own = isinstance(method, ExpertsMethod) and method is not methods[0]
+        part = _with_logit_on_x(train) if own else train
+        fit = method.for_fold(part, len(rows) / len(sample)).fit(part, FOLD_EFFORT, rng)
+        found = make_predictor(part, fit, "auto", rng)
+        return _LogitOnX(found.fit, found.rule, None) if own else found
 
     few = {}
     for j, method in enumerate(methods):

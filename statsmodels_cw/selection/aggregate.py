@@ -9,6 +9,8 @@ import pandas as pd
 from ..engine.capacity import TooFewRowsError
 from ..engine.experts.method import ExpertsMethod
 from ..engine.method import Method
+from ..engine.mixture.method import MixtureMethod
+from ..engine.panel.method import PanelMethod
 from ..engine.sample import Sample
 from ..ensemble.layers import FITS_PER_LAYER, PLANS
 from ..ensemble.stacking import Ensemble, Stack, fit_ensemble
@@ -227,6 +229,27 @@ class AggregateResults(Displayed):
         return Report([facts, Table(rows, header)], notes)
 
 
+def _check_linear(method: Method, sample: Sample) -> None:
+    """Refuse a model whose mean is not a linear equation in the predictors alone."""
+    if isinstance(method, PanelMethod):
+        raise ValueError(
+            "aggregate combines equations in the predictors, and cannot absorb a "
+            "panel's effects. Use the panel's own fit().predict, or aggregate "
+            "clusterwise_ols(..., groups=) with the entities as groups."
+        )
+    if isinstance(method, MixtureMethod) and not (
+        method.family.name in ("gaussian", "t")
+        and method.family.link == "identity"
+        and not method.family.inflated
+        and sample.offset is None
+    ):
+        raise ValueError(
+            "aggregate averages linear equations, so it would ignore this mixture's "
+            "family, link or offset, and could predict outside the response's range. "
+            "Use the mixture's own fit().predict, or aggregate a Gaussian model."
+        )
+
+
 def aggregate(
     model: ClusterwiseModel,
     seed: int = 0,
@@ -236,8 +259,9 @@ def aggregate(
     """Combine many clusterwise fits, weighted by their errors on held-out rows.
 
     The members are the model with one, two, three and its own number of clusters,
-    and a ridge regression corrected by layers of many small clusters. One
-    regression takes all the weight unless the combination clearly beats it.
+    a penalised mixture of eight experts, and a ridge regression corrected by layers
+    of many small clusters. One regression takes all the weight unless the
+    combination clearly beats it.
 
     Parameters
     ----------
@@ -251,6 +275,10 @@ def aggregate(
     AggregateResults
         With `predict`, `get_prediction`, `equations`, `members` and `rmse`.
 
+    References
+    ----------
+    Breiman, L. (1996). Stacked regressions. Machine Learning, 24, 49-64.
+
     Examples
     --------
     >>> import statsmodels_cw as cw
@@ -262,6 +290,7 @@ def aggregate(
     check_model(model)
     rng = Stream.FOLDS.rng(whole_number(seed, "seed", 0))
     method, sample = model.method(), model.sample.counted()
+    _check_linear(method, sample)
     if len(sample) < _FEWEST_ROWS:
         raise TooFewRowsError(
             f"aggregate needs at least {_FEWEST_ROWS} rows to weigh its members, and "

@@ -48,6 +48,12 @@ class ExpertsFit(Fit):
         """Return each training row's weighted mean of the equations, (n, 1)."""
         return np.einsum("nk,nkq->nq", self.shares, self.predictions(x))
 
+    def between(
+        self, probabilities: np.ndarray, values: np.ndarray, mean: np.ndarray
+    ) -> np.ndarray:
+        """Return the squared gap to the weighted mean, whose errors `variances` has."""
+        return (np.einsum("mk,mkq->mq", probabilities, values) - mean) ** 2
+
     def without_rows(self) -> Self:
         """Return the fit without anything that describes a training row."""
         return replace(super().without_rows(), shares=self.shares[:0].copy())
