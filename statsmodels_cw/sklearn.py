@@ -1,5 +1,6 @@
 """The models as a scikit-learn estimator."""
 
+from dataclasses import replace
 from inspect import signature
 from typing import Any, NamedTuple, Self
 
@@ -223,6 +224,8 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
             ensure_constant=True,
             **{name: values[kept] for name, values in beside.items()},
         )
+        # scikit-learn needs a number for every row, even outside the training span.
+        data = replace(data, regularised=True)
         model = cls(data, None, n_clusters=self.n_clusters, **options)
         settings = self._given(["n_starts", "refine", "cov_type", "cov_kwds", "n_jobs"])
         return model.fit(assign=self.assign, seed=self._seed(), disp=False, **settings)

@@ -93,7 +93,7 @@ def test_pickles_and_reports(fitted, new):
     )
     members = fitted.members
     assert members["weight"].sum() == pytest.approx(1)
-    assert members["weight"].filter(like="layer").sum() > 0.8
+    assert members["weight"].filter(regex="layer|Experts").sum() > 0.8
     text = fitted.summary().as_text()
     assert f"{fitted.rmse:.4f}" in text
     assert all(name in text for name in members.index)
@@ -208,6 +208,24 @@ def test_refusals(fitted):
         cw.aggregate(cw.clusterwise_ols("y ~ 1", data))
     with pytest.raises(ValueError, match="at most 1"):
         cw.aggregate(cw.clusterwise_pls("y ~ v", data, n_components=2))
+
+
+def test_models_whose_mean_is_not_linear_are_refused():
+    data = curved(40, 0).assign(n=np.arange(40) % 5, firm=np.arange(40) // 5)
+    with pytest.raises(ValueError, match="family, link or offset"):
+        cw.aggregate(cw.regression_mixture("n ~ v", data, family="poisson"))
+    with pytest.raises(ValueError, match="panel's effects"):
+        cw.aggregate(cw.clusterwise_panel("y ~ v", data, entity="firm", time="n"))
+
+
+def test_copies_of_rows_add_no_precision():
+    data = curved(60, 4)
+    once, fourfold = (
+        cw.aggregate(cw.clusterwise_ols("y ~ u + v", rows, shared="~ v"))
+        for rows in (data, pd.concat([data] * 4))
+    )
+    assert fourfold.rmse > 0.7 * once.rmse
+    assert fourfold.rmse_se / fourfold.rmse > 0.7 * once.rmse_se / once.rmse
 
 
 def test_forest_matches_scikit_learns_trees():

@@ -1,5 +1,7 @@
 """The penalised mixture of experts: RegressionMixture(alpha=...)."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,6 +18,7 @@ from statsmodels_cw.engine.method import Method
 from statsmodels_cw.engine.sample import Sample
 from statsmodels_cw.engine.scaling import Geometry
 from statsmodels_cw.local import Ridge
+from statsmodels_cw.results.experts import ExpertsResults
 from tests.shared import shared_csv
 
 NOISE = 0.3
@@ -47,7 +50,7 @@ def fitted():
 
 
 def test_finds_the_two_laws_and_their_border(fitted):
-    assert isinstance(fitted, cw.results.ExpertsResults)
+    assert isinstance(fitted, ExpertsResults)
     assert fitted.n_clusters == 2
     assert_allclose(fitted.params.loc["x"], [-1, 2], atol=0.1)
     assert np.mean(fitted.predict_cluster(NEW) == (NEW.u > 10_500)) > 0.985
@@ -98,10 +101,10 @@ def test_invalid_statistics_are_refused(fitted, name):
 
 
 @pytest.mark.parametrize("data_kept", [True, False])
-def test_saves(tmp_path, data_kept):
-    res = experts(TRAIN[:150], alpha="auto").fit()
-    expected = res.get_prediction(NEW.head()).summary_frame(), res.summary().as_text()
-    res.save(tmp_path / "fit", remove_data=not data_kept)
+def test_saves(fitted, tmp_path, data_kept):
+    frame = fitted.get_prediction(NEW.head()).summary_frame()
+    expected = frame, fitted.summary().as_text()
+    copy.deepcopy(fitted).save(tmp_path / "fit", remove_data=not data_kept)
     loaded = cw.load(tmp_path / "fit")
     assert_allclose(loaded.get_prediction(NEW.head()).summary_frame(), expected[0])
     assert loaded.summary().as_text() == expected[1]
@@ -201,9 +204,7 @@ def test_the_criterion_is_the_documented_one_and_has_its_gradient():
     z = sm.add_constant(x)
     sample = Sample(x, y, concomitant=z)
     ridge = Method(Ridge(), Geometry(), tuning=(5.0,))
-    basis = Basis.fit(
-        sample, ridge.fit_partition(sample, np.zeros(60, int)).clusters[0], True
-    )
+    basis = Basis.fit(sample, ridge.fit_partition(sample, np.zeros(60, int)), True)
     criterion = basis.criterion(np.ones((1, 60)))
     zero = at_pooled(criterion, 3)
     point, move = 0.3 * rng.standard_normal((2, *zero.flat().shape))

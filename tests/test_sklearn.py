@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression
+from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -44,6 +46,9 @@ def test_column_names_are_checked():
         ("typological", "typological_pls", {"n_components": 1}),
         ("redundancy", "clusterwise_redundancy", {"blocks": {"a": "x", "b": "z"}}),
         ("mixture", "regression_mixture", {"concomitant": "~ x"}),
+        ("mixture", "regression_mixture", {"concomitant": "~ x", "alpha": 4.0}),
+        ("mixture", "regression_mixture", {"family": "t", "shared": "~ z"}),
+        ("ols", "clusterwise_ols", {"shared": ["z"]}),
     ],
 )
 def test_it_is_the_model(model, alias, options):
@@ -63,6 +68,42 @@ def test_one_weighted_cluster_is_linear_regression():
     expected = LinearRegression().fit(X, Y, weights).predict(X)
     assert_allclose(regressor.predict(X), expected)
     assert regressor.labels_.tolist() == [-1] + [0] * 59
+
+
+def test_shared_positions_are_those_of_x():
+    regressor = ClusterwiseRegressor("ols", shared=[1], **QUICK).fit(X.to_numpy(), Y)
+    gaps = np.ptp(regressor.results_.params, axis=1)  # the intercept comes first
+    assert gaps[1] > 0.1 and gaps[2] == pytest.approx(0, abs=1e-9)
+
+
+def test_a_penalised_mixture_weighs_by_all_columns():
+    x = np.random.default_rng(0).uniform(-1, 1, (400, 2))
+    y = np.abs(x[:, 1]) + x[:, 0]
+    regressor = ClusterwiseRegressor("mixture", n_clusters=2, alpha=4.0)
+    assert regressor.fit(x[:200], y[:200]).score(x[200:], y[200:]) > 0.99
+
+
+def test_one_component_with_exposure_is_the_glm():
+    rng = np.random.default_rng(0)
+    exposure = rng.uniform(1, 9, len(X))
+    y = rng.poisson(exposure * np.exp(0.3 * X.x))
+    regressor = ClusterwiseRegressor("mixture", n_clusters=1, family="poisson")
+    regressor.fit(X, y, exposure=exposure)
+    glm = sm.GLM(y, sm.add_constant(X), sm.families.Poisson(), exposure=exposure).fit()
+    assert_allclose(regressor.predict(X, exposure=exposure), glm.mu, rtol=1e-6)
+    assert regressor.score(X, y, exposure=exposure) == pytest.approx(
+        r2_score(y, glm.mu)
+    )
+    with pytest.raises(TypeError, match="exposure needs model='mixture'"):
+        ClusterwiseRegressor().fit(X, y, exposure=exposure)
+
+
+def test_time_orders_the_rows_for_hac_errors():
+    order, kwds = np.random.default_rng(0).permutation(len(X)), {"maxlags": 3}
+    regressor = ClusterwiseRegressor("ols", n_clusters=1, cov_type="HAC", cov_kwds=kwds)
+    regressor.fit(X.iloc[order], Y.iloc[order], time=order)
+    expected = sm.OLS(Y, sm.add_constant(X)).fit(cov_type="HAC", cov_kwds=kwds)
+    assert_allclose(np.ravel(regressor.results_.bse), expected.bse)
 
 
 def test_labels_and_groups_follow_merged_rows():

@@ -89,6 +89,14 @@ class PenalisedModel(ClusterwiseModel):
         rng = Stream.SEARCH.rng(seed)
         return self._experts().choose_and_fit(self.sample, rng, self._given_count)
 
+    def _results(self, method: Method, fit: Fit, **options: Any) -> Any:
+        if self.alpha is not None and options["covariance_request"].kind != "auto":
+            raise ValueError(
+                "With alpha, the coefficients are shrunk and have no standard errors. "
+                "Leave out cov_type, or alpha."
+            )
+        return super()._results(method, fit, **options)
+
     def learner(self, assign: Any, effort: Effort) -> Learner:
         """Return what fits a training fold, every automatic choice included."""
         if self.alpha is None:

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 
 from ..exact import LocalFit
+from ..fit import Fit
 from ..sample import Sample
-from ..scaling import reciprocal
+from ..scaling import Scaling, reciprocal
 from .columns import Columns
 from .criterion import Criterion, Parameters
 
@@ -22,15 +23,17 @@ class Basis:
 
     sample: Sample  # with weights of mean one
     pooled: LocalFit
+    scaling: Scaling
     intercept: bool
     columns: Columns
     sigma: float  # the unit of the response
 
     @classmethod
-    def fit(cls, sample: Sample, pooled: LocalFit, intercept: bool) -> Self:
-        """Measure the training rows."""
+    def fit(cls, sample: Sample, single: Fit, intercept: bool) -> Self:
+        """Measure the training rows, given their ridge regression."""
+        pooled, columns = single.clusters[0], Columns.fit(sample, intercept)
         sigma = max(np.sqrt(pooled.variance[0]), 1e-4 * sample.y.std()) or 1.0
-        return cls(sample, pooled, intercept, Columns.fit(sample, intercept), sigma)
+        return cls(sample, pooled, single.scaling, intercept, columns, sigma)
 
     @property
     def _prediction_is_used(self) -> np.ndarray:
@@ -44,8 +47,8 @@ class Basis:
         weights, y = trained * sample.w, (sample.y - self.pooled.y_mean)[:, 0]
         scores = np.sqrt(n) * self.pooled.unit_scores(sample.x).T
         scores = np.vstack([np.full(n, self.intercept), scores])
-        # With the ridge added, the scores' cross-products are n times the identity.
-        ridge = np.maximum(n - scores**2 @ sample.w, 1e-9)
+        sizes = n * self.scaling.x_sd**2 @ self.pooled.root**2
+        ridge = np.r_[0, self.pooled.tuning_value * sizes].clip(1e-9)
         systems = [(scores * w) @ scores.T + np.diag(ridge) for w in weights]
         pooled = np.linalg.solve(systems, ((weights * y) @ scores.T)[..., None])[..., 0]
         residuals = y - pooled @ scores

@@ -86,7 +86,7 @@ class ExpertsMethod(Method):
                 )
             return ExpertsChoice((), Trial(1, self.alpha or np.inf, np.nan))
         with one_blas_thread():
-            return choose(self._basis(part)[0], count, self.alpha, rng)
+            return choose(self._basis(part), count, self.alpha, rng)
 
     def choose_and_fit(
         self, sample: Sample, rng: np.random.Generator, count: int | None
@@ -101,14 +101,13 @@ class ExpertsMethod(Method):
         method = method.with_clusters(count)
         return method, method.fit(sample, Effort(), rng), choice
 
-    def _basis(self, sample: Sample) -> tuple[Basis, Fit]:
-        """Return the basis, and the ridge regression under it."""
+    def _basis(self, sample: Sample) -> Basis:
         single = self.plain().with_clusters(1)
         if not np.ptp(sample.x, axis=0).any():
             single = replace(single, local=OLS(), tuning=(0.0,))
         sample = replace(sample, weights=sample.w / sample.w.mean())
         fit = single.fit_partition(sample, np.zeros(len(sample), np.intp))
-        return Basis.fit(sample, fit.clusters[0], self.geometry.intercept), fit
+        return Basis.fit(sample, fit, self.geometry.intercept)
 
     def _search(
         self,
@@ -119,7 +118,7 @@ class ExpertsMethod(Method):
     ) -> ExpertsFit:
         count = self.n_clusters
         alpha = self.alpha or self.choose(sample, rng, count).chosen.alpha
-        basis, single = self._basis(sample)
+        basis = self._basis(sample)
         whole = basis.criterion(np.ones((1, len(sample))))
         rows = sample.draw_rows(_search_size(sample), rng)
         part = whole.take(rows)
@@ -127,17 +126,17 @@ class ExpertsMethod(Method):
         *_, found = pruning(part, found, alpha, count)
         if len(rows) < len(sample):
             found = whole.descend(found, alpha, 2 * N_STEPS)
-        fit = _describe(sample, single, *basis.in_user_units(found), alpha)
+        fit = _describe(sample, basis, *basis.in_user_units(found), alpha)
         ends = np.full(2, fit.criterion)  # one start, and no rounds after it
         return replace(fit, search=SearchReport(ends[:1], ends, 1, len(rows)))
 
     def _fit_known(self, sample: Sample, labels: np.ndarray) -> ExpertsFit:
         if self.n_clusters > 1:
             raise ValueError(NO_LABELS.format("fit_partition"))
-        basis, single = self._basis(sample)
+        basis = self._basis(sample)
         logits = np.zeros((1, len(basis.columns.places)))
         equations = basis.pooled.coefficients.T
-        return _describe(sample, single, equations, logits, self.alpha or np.inf)
+        return _describe(sample, basis, equations, logits, self.alpha or np.inf)
 
 
 NO_LABELS = (
@@ -151,10 +150,14 @@ def _search_size(sample: Sample) -> int:
 
 
 def _describe(
-    sample: Sample, single: Fit, equations: np.ndarray, logits: np.ndarray, alpha: float
+    sample: Sample,
+    basis: Basis,
+    equations: np.ndarray,
+    logits: np.ndarray,
+    alpha: float,
 ) -> ExpertsFit:
     """Return the fit, the equation that leads in the most rows first."""
-    pooled, w = single.clusters[0], sample.w
+    pooled, w = basis.pooled, sample.w
     shares = softmax(sample.concomitant @ logits.T, axis=1)
     labels = shares.argmax(axis=1)
     values = sample.x @ equations[:, 1:].T + equations[:, 0]
@@ -176,7 +179,7 @@ def _describe(
     return ExpertsFit(
         labels=np.argsort(order)[labels],
         clusters=tuple(map(cluster, order)),
-        scaling=replace(single.scaling, mean_weight=float(w.mean())),
+        scaling=replace(basis.scaling, mean_weight=float(w.mean())),
         criterion=float(squares.sum()),
         min_size=0,
         logits=(logits[order] - logits[order[0]]).T,
