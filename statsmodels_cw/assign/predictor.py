@@ -93,7 +93,7 @@ class Predictor:
         found = self.probabilities(rows) if probabilities is None else probabilities
         values = self.fit.means(rows)
         mean = combine(found, values, method)
-        between = np.einsum("mk,mkq->mq", found, (values - mean[:, None]) ** 2)
+        between = self.fit.between(found, values, mean)
         clusters, scaling = self.fit.clusters, self.fit.scaling
         variances = np.sum(found[..., None] * self.fit.variances(rows), axis=1)
         variances += scaling.mean_weight * (1e-12 * scaling.y_sd) ** 2

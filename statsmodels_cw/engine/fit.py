@@ -60,6 +60,12 @@ class Fit:
         pooled = np.sum(df * own, axis=0) / df.sum()
         return (df * own + _PRIOR_DF * pooled) / (df + _PRIOR_DF)
 
+    def between(
+        self, probabilities: np.ndarray, values: np.ndarray, mean: np.ndarray
+    ) -> np.ndarray:
+        """Return the squared error (m, q) of `mean` from not knowing the cluster."""
+        return np.einsum("mk,mkq->mq", probabilities, (values - mean[:, None]) ** 2)
+
     @property
     def memberships(self) -> np.ndarray:
         """Each training row's share in each cluster, (n, K)."""

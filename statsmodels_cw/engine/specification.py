@@ -22,6 +22,7 @@ from .objective import (
 from .problem import Problem, Tuning
 from .sample import Sample
 from .scaling import Geometry, Scaling, fit_scaling
+from .tuning import repeats
 from .working_matrix import WorkingMatrix, make_working_matrix
 
 
@@ -80,7 +81,7 @@ class Specification:
         matrix = make_working_matrix(
             sample, self.local, self.geometry, scaling, self.shared, double
         )
-        tuning = self._first_tuning(matrix)
+        tuning = self._first_tuning(sample, matrix)
         min_size = self.min_size or self._default_min_size(matrix, tuning)
         objective = self._objective(sample, matrix)
         return Problem(matrix, sample, objective, tuning, min_size)
@@ -105,7 +106,7 @@ class Specification:
             for rows, value in zip(parts, tuning, strict=True)
         ]
 
-    def _first_tuning(self, matrix: WorkingMatrix) -> Tuning:
+    def _first_tuning(self, sample: Sample, matrix: WorkingMatrix) -> Tuning:
         local, count, rank = matrix.local, self.n_clusters, matrix.rank
         if not rank and local.tuning_name:
             raise TooFewRowsError(
@@ -113,7 +114,10 @@ class Specification:
                 "one, or use ClusterwiseOLS for a model with an intercept alone."
             )
         if self.tuning is None:
-            rows, variance = len(matrix.z) / count, matrix.scaling.variance
+            rows, variance = (
+                np.sum(1 / repeats(sample)).round() / count,
+                matrix.scaling.variance,
+            )
             first = local.first_tuning_value(rows, rank, variance)
             return Tuning(np.full(count, 1.0 if self.typological else float(first)))
         most = max(self.tuning)

@@ -67,6 +67,8 @@ class SufficientStatistics(ABC):
         centred = sums[:, 1:, 1:] - np.einsum("ni,nj->nij", sums[:, 0, 1:], mean)
         yy = np.einsum("nii->n", centred[:, -q:, -q:])
         xx, xy = centred[:, :-q, :-q], centred[:, :-q, -q:]
+        # A move can empty a cluster, and a local model should still be able to solve.
+        np.einsum("nii->ni", xx)[...] += self.noise / 100
         means = (centre[:, :-q], mean[:, :-q], mean[:, -q:])
         return DenseProducts(weight, *means, xy, yy, self.noise, xx)
 

@@ -3,7 +3,9 @@
 import numpy as np
 
 from ..local import CrossProducts
+from .dependence import rounding_step
 from .problem import Problem
+from .sample import Sample
 
 FEW_ROWS = 2.5  # for each predictor; with fewer, least squares is no yardstick
 _FOLDS = 10
@@ -44,13 +46,32 @@ def simplest_good(
     return np.argmax(errors <= (least + np.abs(least) * slack)[:, None], axis=1)
 
 
+def repeats(sample: Sample) -> np.ndarray:
+    """Return how often each row's response stands in its block, as scans of it do."""
+    dependence = sample.dependence
+    if dependence.independent or rounding_step(sample.y[:, 0]):
+        return np.ones(len(sample))
+    values = np.unique(sample.y[:, 0], return_inverse=True)[1]
+    keys = dependence.blocks * len(sample) + values
+    _, inverse, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return counts[inverse]
+
+
+def _folds(problem: Problem, labels: np.ndarray) -> np.ndarray:
+    """Deal the blocks out in order of the response, whatever the rows' order."""
+    z, q = problem.matrix.z, problem.matrix.n_responses
+    order = np.lexsort((np.einsum("ij,ij->i", z, z), z[:, -q], labels))
+    folds = problem.sample.dependence.folds(_FOLDS, order)
+    for k in range(problem.n_clusters):
+        rows = order[labels[order] == k]
+        if len(rows) and not np.ptp(folds[rows]):  # one block cannot be held out
+            folds[rows] = np.arange(len(rows)) % _FOLDS
+    return folds
+
+
 def choose_tuning(problem: Problem, labels: np.ndarray) -> np.ndarray:
     """Return each cluster's tuning value, by cross-validation among its rows."""
-    n_clusters, z, q = problem.n_clusters, problem.matrix.z, problem.matrix.n_responses
-    # Dealt out in order of the response, so that the rows' order does not matter.
-    order = np.lexsort((np.einsum("ij,ij->i", z, z), z[:, -q], labels))
-    dependence = problem.sample.dependence
-    folds = dependence.folds(_FOLDS, order)
+    n_clusters, folds = problem.n_clusters, _folds(problem, labels)
     held_out = problem.statistics.of_rows(
         (folds * n_clusters + labels)[:, None],
         np.arange(problem.n_rows),
@@ -66,5 +87,5 @@ def choose_tuning(problem: Problem, labels: np.ndarray) -> np.ndarray:
     candidates = tuning_candidates(problem)
     errors = held_out_errors(problem.matrix.local.path(train, candidates), train, test)
     errors = errors.reshape(_FOLDS, n_clusters, -1).sum(axis=0)
-    sizes = np.bincount(labels, minlength=n_clusters)
+    sizes = np.bincount(labels, 1 / repeats(problem.sample), n_clusters).round(6)
     return candidates[simplest_good(problem, errors, sizes)]

@@ -267,3 +267,40 @@ def test_two_clusters_halve_the_typical_error_on_tecator():
     )
     one, two = (error.abs().median() for error in errors)
     assert two < 0.55 * one
+
+
+@pytest.mark.parametrize(("count", "n"), [(2, 400_000), (3, 60_000)])
+def test_a_rare_law_among_many_rows_is_found(count, n):
+    rng, rare = np.random.default_rng(count), np.arange(n) < 3e-4 * n
+    x = np.c_[np.ones(n), rng.normal(size=(n, 2))]
+    y = x[:, 1] + 2 * (np.arange(n) % (count - 1)) + 0.1 * rng.normal(size=n)
+    y[rare] += x[rare] @ [4, -6, 5]
+    model = cw.ClusterwiseOLS(y, x, n_clusters=count)
+    truth = np.where(rare, count - 1, np.arange(n) % (count - 1))
+    res = model.fit(n_starts=6)
+    assert res.ssr < 1.001 * model.fit(start_labels=truth, refine=0).ssr
+    assert np.mean(res.labels[rare] == count - 1) > 0.5
+
+
+def test_annealing_beats_the_best_of_many_plain_starts():
+    model = cw.clusterwise_ols("medv ~ .", shared_csv("boston"), n_clusters=5)
+    assert model.fit(refine=15).ssr < 420 < model.fit(n_starts=100, refine=0).ssr
+
+
+@pytest.mark.parametrize("model", [cw.ClusterwisePLS, cw.ClusterwisePCR])
+@pytest.mark.parametrize("seed", range(3))
+def test_repeated_scans_get_the_components_of_single_ones(model, seed):
+    rng = np.random.default_rng(seed)
+    x, y, rows = rng.normal(size=(20, 60)), rng.normal(size=20), np.arange(60) % 20
+    scans = x[rows] + 1e-3 * rng.normal(size=(60, 60))
+    once = model(y, x, n_clusters=1).fit().n_components[0]
+    assert model(y[rows], x[rows], n_clusters=1).fit().n_components[0] == once
+    grouped = model(y[rows], scans, n_clusters=1, groups=rows)
+    assert grouped.fit().n_components[0] == once
+
+
+def test_a_cluster_of_one_group_still_chooses_its_components():
+    data = two_planes(120).assign(firm=np.arange(120) % 2)
+    model = cw.clusterwise_pls("y ~ x1 + x2 + x3", data, n_clusters=2, groups="firm")
+    alone = cw.clusterwise_pls("y ~ x1 + x2 + x3", data).fit_partition("firm")
+    assert list(model.fit().n_components) == list(alone.n_components) != [1, 1]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...local import ComponentModel
 from ..problem import Problem, Tuning
+from ..tuning import repeats
 from .effort import Effort
 from .rows import search_rows
 
@@ -24,7 +25,9 @@ def retune(
     """Return the problem at the values that `choose` gives, and its labels."""
     settle, most = replace(effort, n_starts=1, refine=0), 0
     if isinstance(problem.matrix.local, ComponentModel):
-        most = problem.unit_sizes.sum() // (_ROWS_PER_COMPONENT * problem.n_clusters)
+        most = np.sum(1 / repeats(problem.sample)).round() // (
+            _ROWS_PER_COMPONENT * problem.n_clusters
+        )
     for _ in range(_TURNS):
         tuning = choose(problem, labels)
         needed = min(tuning.max(), most)

@@ -111,7 +111,7 @@ def _usual_rounds(
     many_rows = problem.n_rows > _MANY_ROWS
     fewest = _FEWEST_ROUNDS // 2 if many_rows else _FEWEST_ROUNDS
     most = _MOST_DEAR_ROUNDS if problem.slot_size > _LARGE_SLOT else _MOST_ROUNDS
-    rounds = max(1, round(share * np.clip(usual, fewest, most)))
+    rounds = round(share * np.clip(usual, fewest, most))
     # Where the starts agree or the rows are many, what they missed shows at once.
     if agreed and len(starts) > 1:
         return rounds, _ROUNDS_IF_AGREED
