@@ -1,14 +1,21 @@
 """The covariance of a fit's coefficients, and the user's request for one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy.linalg import block_diag
-from statsmodels.stats.sandwich_covariance import weights_bartlett
 
 from ..engine.scaling import reciprocal
+
+
+@dataclass(frozen=True)
+class MixtureEstimate:
+    """A mixture's coefficients and errors, matched to a partition's clusters."""
+
+    coefficients: np.ndarray  # (K, q, 1 + p)
+    errors: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -29,27 +36,20 @@ class Covariance:
     # (K,) where the matrix is as noisy as a sample covariance with these degrees of
     # freedom. Joint tests then use Hotelling's T-squared.
     wishart_df: np.ndarray | None = None
+    shared_df: float | None = None  # of the shared coefficients, if not `df`
+    mixture: MixtureEstimate | None = None  # where overlap biases a hard partition
 
     @property
     def test_df(self) -> np.ndarray:
         """The degrees of freedom of intervals and t tests; infinite for normal ones."""
         return self.df if self.use_t else np.full(len(self.df), np.inf)
 
-    def between_clusters(self, response: int) -> np.ndarray:
-        """Return each coefficient's covariance matrix over clusters, (1 + p, K, K)."""
-        by_term = self.root[:, response].swapaxes(0, 1)
-        return by_term @ by_term.swapaxes(1, 2)
+    def widened(self, root: np.ndarray, note: str = "") -> Self:
+        """Return the covariance plus that of another root, with a sentence on it."""
+        wider = np.concatenate([self.root, root], axis=-1)
+        return replace(self, root=wider, note=f"{self.note} {note}".strip())
 
     # TEMPORARY, until the summary and the mixture's results have moved.
-    @property
-    def inference_note(self) -> str:
-        """See `note`."""
-        return self.note
-
-    def counts_shrinkage(self, k: int) -> bool:
-        """See `note`."""
-        return False
-
     @property
     def logit_errors(self) -> np.ndarray:
         """See `logit_root`."""
@@ -63,8 +63,7 @@ class CovarianceRequest:
 
     kind: str = "auto"  # or bootstrap, nonrobust, HC0 to HC3, cluster, HAC
     groups: np.ndarray | None = None  # (n, 1 or 2) codes, for "cluster"
-    maxlags: int | None = None  # for "HAC"; None is Newey and West's rule
-    kernel: Callable[[int], np.ndarray] = weights_bartlett
+    lag_weights: np.ndarray | None = None  # for "HAC": the kernel, from lag 0
     use_correction: bool = False  # of a sandwich, for small samples
     df_correction: bool = True  # "cluster" has one less than its groups as df
     use_t: bool = True

@@ -3,12 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, sparse
+from scipy import sparse
 
 from ..engine.dependence import Stretches, renumber
 from ..engine.sample import Sample
 from ..engine.scaling import reciprocal
+from .autocorrelation import cosine_series
 from .base import CovarianceRequest
+
+HAC_NOTE = "Standard errors are robust to unequal variances and autocorrelation (HAC)."
 
 
 class Meat(NamedTuple):
@@ -40,7 +43,8 @@ def meat(
     if request.kind == "HAC":
         return _newey_west(scores, rows, request, df_resid)
     if request.kind == "auto" and isinstance(dependence, Stretches):
-        return _cosine_series(totals(scores, dependence.periods), n / df_resid)
+        matrix, df = cosine_series(totals(scores, dependence.periods))
+        return Meat(matrix * n / df_resid, df, "HAC", HAC_NOTE)
     if request.kind == "auto" and not dependence.independent:
         blocks = CovarianceRequest(
             groups=dependence.blocks[:, None], use_correction=True
@@ -85,28 +89,15 @@ def _clustered(scores: np.ndarray, request: CovarianceRequest, df_resid: float) 
 def _newey_west(
     scores: np.ndarray, rows: Sample, request: CovarianceRequest, df_resid: float
 ) -> Meat:
-    """Newey and West (1987); a period's rows add up, as in Driscoll and Kraay (1998)."""
+    """Newey and West (1987); a period's rows add up (Driscoll and Kraay, 1998)."""
     series = scores if rows.time is None else totals(scores, renumber(rows.time))
-    lags = request.maxlags
-    if lags is None:
-        lags = int(4 * (len(series) / 100) ** (2 / 9))
-    weights = request.kernel(lags)
+    assert request.lag_weights is not None
+    weights, lags = request.lag_weights, len(request.lag_weights) - 1
     matrix = weights[0] * series.T @ series
     for lag in range(1, min(lags + 1, len(series))):
         product = series[lag:].T @ series[:-lag]
         matrix += weights[lag] * (product + product.T)
     if request.use_correction:
         matrix *= len(scores) / df_resid
-    note = (
-        "Standard errors are robust to unequal variances and autocorrelation "
-        f"(HAC, maxlags={lags})."
-    )
+    note = HAC_NOTE.replace("HAC", f"HAC, maxlags={lags}")
     return Meat(matrix, df_resid, "HAC", note)
-
-
-def _cosine_series(series: np.ndarray, correction: float) -> Meat:
-    """Lazarus, Lewis, Stock and Watson (2018): the scores' slowest cosine waves."""
-    count = max(1, int(0.4 * len(series) ** (2 / 3)))
-    waves = fft.dct(series, axis=0, norm="ortho")[1 : count + 1]
-    note = "Standard errors are robust to unequal variances and autocorrelation (HAC)."
-    return Meat(waves.T @ waves * len(series) / count * correction, count, "HAC", note)

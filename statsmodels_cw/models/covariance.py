@@ -45,22 +45,24 @@ def read_covariance(cov_type: str, cov_kwds: Any, data: Data) -> CovarianceReque
     options |= {key: flag(given[key], key) for key in options if key in given}
     if kind == "cluster":
         options["groups"] = _groups(given.get("groups"), data)
-    if "maxlags" in given:
-        options["maxlags"] = whole_number(given["maxlags"], "maxlags", 0)
-    if kernel := given.get("kernel", given.get("weights_func")):
-        options["kernel"] = _kernel(kernel)
+    if kind == "HAC":
+        options["lag_weights"] = _lag_weights(given, data)
     return CovarianceRequest(kind, **options)
 
 
-def _kernel(kernel: Any) -> Any:
-    if callable(kernel):
-        return kernel
-    if not isinstance(kernel, str) or kernel not in kernel_dict:
+def _lag_weights(given: dict[str, Any], data: Data) -> np.ndarray:
+    """Return the kernel's weights; by default Bartlett's, at Newey and West's lags."""
+    length = len(data.y) if data.time is None else data.time.max() + 1
+    lags = given.get("maxlags", int(4 * (length / 100) ** (2 / 9)))
+    kernel = given.get("kernel", given.get("weights_func", "bartlett"))
+    if isinstance(kernel, str) and kernel in kernel_dict:
+        kernel = kernel_dict[kernel]
+    if not callable(kernel):
         raise ValueError(
             f"kernel={kernel!r} is unknown. Use 'bartlett', 'uniform', or a function "
             "from the number of lags to their weights."
         )
-    return kernel_dict[kernel]
+    return np.array(kernel(whole_number(lags, "maxlags", 0)), float)
 
 
 def _groups(groups: Any, data: Data) -> np.ndarray:

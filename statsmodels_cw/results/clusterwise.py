@@ -1,29 +1,28 @@
 """The results of a clusterwise fit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..assign import check_method
 from ..engine.partition.search import SearchReport
 from ..engine.scaling import reciprocal
-from ..inference.choice import old_covariance
+from ..inference.stability import partition_stability
 from ..local import PLS
-from ..report.tables import Displayed, Report, Table, fixed, number
+from ..report.tables import Table
 from .analysis import Analysis
 from .cluster import ClusterResults, MultipleResponseCluster
 from .components import InvalidStatisticError
-from .descriptions import Descriptions
 from .differences import cluster_differences
-from .frames import Frames
 from .layout import labelled
-from .pictures import Pictures
-from .prediction import PredictionResults, resampled_prediction, textbook_prediction
+from .least_squares_cluster import LeastSquaresCluster
+from .new_rows import NewRows
+from .overlap import mixture_table
+from .reports import Reports
 from .saving import Saving
-from .summaries import fit_summary
+from .stability import Stability
 from .verdict import Verdict
 
 # What a statsmodels user will look for on the whole fit.
@@ -34,32 +33,7 @@ _OF_ONE_CLUSTER = (
 )
 
 
-@dataclass(frozen=True, repr=False)
-class Stability(Displayed):
-    """How firmly the partition holds when the rows are resampled.
-
-    Attributes
-    ----------
-    rows : Series or ndarray
-        The share of replicates in which each row stays in its cluster.
-    clusters : Series or ndarray
-        Each cluster's mean Jaccard overlap with its match. Slices of noise can be
-        stable too: the homogeneity test says whether clusters are real.
-    """
-
-    rows: Any
-    clusters: Any
-
-    def summary(self) -> Report:
-        """Return the clusters' stability as a table."""
-        rows = [[str(k), fixed(value)] for k, value in enumerate(self.clusters)]
-        firm = np.mean(np.asarray(self.rows) >= 0.9)
-        note = f"{firm:.0%} of the rows keep their cluster in nine replicates of ten."
-        table = Table(rows, ["cluster", "Jaccard overlap"], "Stability")
-        return Report([table], [note])
-
-
-class ClusterwiseResults(Verdict, Descriptions, Frames, Pictures, Saving):
+class ClusterwiseResults(Verdict, NewRows, Reports, Saving):
     """A partition of the rows, and a regression in each cluster.
 
     Clusters are numbered from 0, largest first. Output is labelled if pandas
@@ -144,22 +118,29 @@ class ClusterwiseResults(Verdict, Descriptions, Frames, Pictures, Saving):
         """How firmly each row and each cluster holds under resampling."""
         rows, clusters = np.ones(len(self._analysis.sample)), np.ones(self.n_clusters)
         if self._analysis.searched:
-            replicates = old_covariance(self._analysis).replicates
-            rows, clusters = replicates.row_stability, replicates.jaccard
+            rows, clusters = self._stability()
         return Stability(
             labelled(rows, self._layout.data.index, name="stability"),
             self._by_cluster(clusters, "jaccard"),
         )
+
+    def _stability(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return how often each row keeps its cluster, and each cluster's overlap."""
+        return partition_stability(self._analysis)
 
     # The regressions
 
     @cached_property
     def clusters(self) -> list[Any]:
         """Each cluster's `ClusterResults`, or with several responses a mapping."""
-        shared = (self._layout, self._analysis)
-        if self._layout.n_responses > 1:
-            return [MultipleResponseCluster(*shared, k) for k in self._cluster_axis]
-        return [ClusterResults(*shared, k, 0) for k in self._cluster_axis]
+        layout, analysis = self._layout, self._analysis
+        separate = analysis.fit.clusters[0].shared_root is None
+        kind = LeastSquaresCluster if analysis.textbook and separate else ClusterResults
+        parts = [
+            [kind(layout, analysis, k, j) for j in range(layout.n_responses)]
+            for k in self._cluster_axis
+        ]
+        return [MultipleResponseCluster(p) if len(p) > 1 else p[0] for p in parts]
 
     @property
     def _parts(self) -> list[ClusterResults]:
@@ -183,13 +164,22 @@ class ClusterwiseResults(Verdict, Descriptions, Frames, Pictures, Saving):
         return self._by_term(equations)
 
     @property
+    def shared_params(self) -> Any:
+        """The coefficients that all clusters have in common, each listed once."""
+        layout = self._layout
+        shared = np.isin(np.arange(len(layout.data.column_names)), layout.data.shared)
+        marks = np.tile(shared, layout.n_responses)
+        index = None if layout.data.index is None else layout.term_index()[marks]
+        return labelled(np.asarray(self.params)[marks, 0], index, name="shared")
+
+    @property
     def cov_type(self) -> str:
         """The kind of standard errors: what was asked for, or what "auto" chose."""
         return self._analysis.covariance.cov_type
 
     @property
     def bse(self) -> Any:
-        """The standard errors, which account for the search."""
+        """The standard errors, of the kind that `cov_type` names."""
         return self._by_term([part.bse for part in self._parts])
 
     @property
@@ -229,7 +219,7 @@ class ClusterwiseResults(Verdict, Descriptions, Frames, Pictures, Saving):
         """Test whether each coefficient is the same in the clusters.
 
         Where the data give no evidence of clusters, no p-value is below the
-        homogeneity test's.
+        homogeneity test's. Shared terms are left out.
 
         Parameters
         ----------
@@ -320,127 +310,10 @@ class ClusterwiseResults(Verdict, Descriptions, Frames, Pictures, Saving):
         index = pd.Index(blocks.names, name="block")
         return pd.DataFrame(shares, index, self._cluster_axis)
 
-    # New rows
-
-    @property
-    def assign(self) -> str:
-        """The rule that assigns new rows; ``"prior"`` treats all rows alike."""
-        return self._analysis.predictor.rule.name
-
-    def predict(
-        self,
-        exog: Any = None,
-        method: str = "weighted",
-        *,
-        groups: Any = None,
-        concomitant: Any = None,
-    ) -> Any:
-        """Predict the response from the predictors alone.
-
-        Parameters
-        ----------
-        exog : DataFrame, dict, Series or array, optional
-            The rows; by default the training rows, as if they were new.
-        method : {"weighted", "direct"}
-            The probability-weighted mean of all clusters' equations, or the
-            likeliest cluster's.
-        groups : array, optional
-            The rows' groups, if `exog` has no column for them. A row of a group
-            seen in training uses that group's cluster.
-        concomitant : array, optional
-            For a mixture whose concomitant variables came as an array.
-
-        Returns
-        -------
-        Series, DataFrame or ndarray
-            One row for each row given; NaN where a predictor is missing.
-        """
-        check_method(method)
-        request = self._layout.request(exog, groups, concomitant)
-        values = self._analysis.predictor.predict(request.rows, method)
-        return self._layout.by_response(request.filled(values), request.index)
-
-    def predict_proba(
-        self, exog: Any = None, *, groups: Any = None, concomitant: Any = None
-    ) -> Any:
-        """Return each row's probability of each cluster; arguments as in `predict`."""
-        request = self._layout.request(exog, groups, concomitant)
-        values = self._analysis.predictor.probabilities(request.rows)
-        return labelled(request.filled(values), request.index, self._cluster_axis)
-
-    def predict_cluster(
-        self, exog: Any = None, *, groups: Any = None, concomitant: Any = None
-    ) -> Any:
-        """Return each row's likeliest cluster; arguments as in `predict`."""
-        request = self._layout.request(exog, groups, concomitant)
-        values = self._analysis.predictor.probabilities(request.rows).argmax(axis=1)
-        return labelled(request.filled(values), request.index, name="cluster")
-
-    def get_prediction(
-        self,
-        exog: Any = None,
-        method: str = "weighted",
-        *,
-        groups: Any = None,
-        concomitant: Any = None,
-        weights: Any = None,
-    ) -> PredictionResults:
-        """Predict with intervals.
-
-        They come from the errors on held-out rows, and widen where the cluster is in
-        doubt. One least-squares cluster keeps the exact intervals.
-
-        Parameters
-        ----------
-        exog, method, groups, concomitant
-            As in `predict`.
-        weights : float or array, optional
-            The new rows' weights; by default the mean training weight.
-
-        Returns
-        -------
-        PredictionResults
-            Call its ``summary_frame(alpha)``.
-        """
-        check_method(method)
-        layout, analysis = self._layout, self._analysis
-        request = layout.request(exog, groups, concomitant)
-        if analysis.textbook and self.n_clusters == 1:
-            return textbook_prediction(layout, analysis, 0, request, weights)
-        return resampled_prediction(layout, analysis, request, method, weights)
-
     # Reports
 
-    def _criterion_facts(self) -> list[tuple[str, str]]:
-        method, name = self._analysis.method, "Sum of sq. residuals"
-        if method.cohesion or method.typological or self._layout.n_responses > 1:
-            name = "Criterion"
-        return [(name, number(self.criterion))]
-
     def _extra_tables(self) -> list[Table]:
-        if self.model.blocks is None:
-            return []
-        table = self.block_importance
-        rows = [[str(name), *map(fixed, row)] for name, row in table.iterrows()]
-        return [Table(rows, ["cluster", *map(str, table.columns)], "Block importance")]
-
-    def summary(self, alpha: float = 0.05, max_terms: int | None = None) -> Report:
-        """Summarise the fit, how far to trust it, and each cluster's regression.
-
-        Parameters
-        ----------
-        alpha : float
-            The intervals cover with probability ``1 - alpha``.
-        max_terms : int, optional
-            The most coefficients to print for a cluster; by default as many as
-            read well.
-
-        Returns
-        -------
-        Summary
-            With ``as_text``, ``as_html``, ``as_latex`` and ``as_csv``.
-        """
-        return fit_summary(self, self._layout, self._analysis, alpha, max_terms)
+        return [*mixture_table(self._layout, self._analysis), *super()._extra_tables()]
 
 
 def _of_one_cluster(name: str) -> property:

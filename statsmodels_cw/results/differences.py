@@ -8,74 +8,63 @@ import pandas as pd
 from scipy import stats
 
 from .analysis import Analysis
-from .cluster import ClusterResults
+from .coefficients import Coefficients, wald_statistic
 from .layout import Layout
-
-
-def _moments(
-    layout: Layout, analysis: Analysis, parts: Sequence[ClusterResults]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the coefficients (terms, K) and their covariances (terms, K, K)."""
-    count = analysis.method.n_clusters
-    params = np.reshape([part.params for part in parts], (count, -1)).T
-    errors = np.reshape([part.bse for part in parts], (count, -1)).T
-    covariance = errors[:, :, None] ** 2 * np.eye(count)
-    # Once for each factor of the product, since a constant need not be one.
-    unit = layout.in_design_order(np.ones(1 + len(layout.predictor_names)))
-    for a, b in combinations(range(count), 2):
-        by_response = [
-            layout.in_design_order(analysis.covariance.between_clusters(j)[:, a, b])
-            * unit
-            for j in range(layout.n_responses)
-        ]
-        covariance[:, a, b] = covariance[:, b, a] = np.concatenate(by_response)
-    return np.where(np.isnan(errors), np.nan, params), covariance
-
-
-def _test(
-    params: np.ndarray, covariance: np.ndarray, dfs: np.ndarray
-) -> tuple[float, int, float]:
-    """Return F and its degrees of freedom, among the clusters that can estimate."""
-    known = np.flatnonzero(~np.isnan(params))
-    if len(known) < 2:
-        return np.nan, 0, np.nan
-    contrasts = np.diff(np.eye(len(known)), axis=0)
-    own = covariance[np.ix_(known, known)]
-    gaps = contrasts @ params[known]
-    wald = gaps @ np.linalg.lstsq(contrasts @ own @ contrasts.T, gaps, rcond=None)[0]
-    variances = np.diag(own) + np.finfo(float).tiny
-    shares = variances / variances.sum()
-    return wald / len(gaps), len(gaps), 1 / np.sum(shares**2 / dfs[known])  # Welch
+from .summaries import shared_columns
 
 
 def cluster_differences(
-    layout: Layout, analysis: Analysis, parts: Sequence[ClusterResults], pairwise: bool
+    layout: Layout, analysis: Analysis, parts: Sequence[Coefficients], pairwise: bool
 ) -> pd.DataFrame:
     """Return a test for each term, across all clusters or for each pair."""
-    count = analysis.method.n_clusters
+    count, covariance = analysis.method.n_clusters, analysis.covariance
     if count < 2:
         raise ValueError(
             "There is one cluster, so nothing to compare. Fit two or more."
         )
-    params, covariance = _moments(layout, analysis, parts)
-    dfs = np.array([max(analysis.covariance.df[k], 1) for k in range(count)])
+    params = [np.where(part.estimable, part.params, np.nan) for part in parts]
+    by_term = np.reshape(params, (count, -1)).T
+    roots = np.concatenate(
+        [layout.in_design_order(root) for root in covariance.root.transpose(1, 2, 0, 3)]
+    )
+    own = ~np.tile(shared_columns(layout, analysis), layout.n_responses)
+    by_term, roots, index = by_term[own], roots[own], layout.term_index()[own]
+
     sets = list(combinations(range(count), 2)) if pairwise else [tuple(range(count))]
     frames = []
     for members in map(list, sets):
-        own, among = params[:, members], covariance[:, members][:, :, members]
-        tests = [_test(*term, dfs[members]) for term in zip(own, among, strict=True)]
-        columns = ["statistic", "df_num", "df_denom"]
-        frame = pd.DataFrame(tests, layout.term_index(), columns)
-        frame["pvalue"] = stats.f.sf(frame.statistic, frame.df_num, frame.df_denom)
+        values, root, df = by_term[:, members], roots[:, members], covariance.test_df
+        tests = [_test(*term, df[members]) for term in zip(values, root, strict=True)]
+        frame = pd.DataFrame(
+            tests, index, ["statistic", "df_num", "df_denom", "pvalue"]
+        )
         if pairwise:
-            frame.insert(0, "difference", own[:, 0] - own[:, 1])
-            variance = among[:, 0, 0] + among[:, 1, 1] - 2 * among[:, 0, 1]
-            frame.insert(1, "std_err", np.sqrt(variance))
+            difference = values[:, 0] - values[:, 1]
+            errors = np.linalg.norm(root[:, 0] - root[:, 1], axis=1)
+            frame.insert(0, "difference", difference)
+            frame.insert(1, "std_err", np.where(np.isnan(difference), np.nan, errors))
         else:
-            frame.insert(0, "range", np.fmax.reduce(own, 1) - np.fmin.reduce(own, 1))
+            spread = np.fmax.reduce(values, 1) - np.fmin.reduce(values, 1)
+            frame.insert(0, "range", spread)
         frames.append(frame)
     table = pd.concat(frames, keys=sets, names=["a", "b"]) if pairwise else frames[0]
-    if analysis.searched and analysis.homogeneity and analysis.lacks_evidence:
+    if analysis.searched and analysis.evidence.verdict == "single":
         # Slices of one regression's noise always differ, in the intercept above all.
-        table["pvalue"] = np.maximum(table["pvalue"], analysis.homogeneity.pvalue)
+        table["pvalue"] = np.maximum(table["pvalue"], analysis.evidence.pvalue)
     return table
+
+
+def _test(
+    values: np.ndarray, root: np.ndarray, df: np.ndarray
+) -> tuple[float, int, float, float]:
+    """Return F, its degrees of freedom and p, among the clusters that can estimate."""
+    known = ~np.isnan(values + root.sum(axis=1))
+    if known.sum() < 2:
+        return np.nan, 0, np.nan, np.nan
+    gaps, root, df = np.diff(values[known]), root[known], np.maximum(df[known], 1)
+    wald, count = wald_statistic(gaps, np.diff(root, axis=0))
+    if np.isinf(df).all():
+        return wald / count, count, np.inf, stats.chi2.sf(wald, count)
+    variances = np.sum(root**2, axis=1) + np.finfo(float).tiny
+    welch = 1 / np.sum((variances / variances.sum()) ** 2 / df)
+    return wald / count, count, welch, stats.f.sf(wald / count, count, welch)

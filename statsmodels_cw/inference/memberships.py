@@ -1,0 +1,130 @@
+"""How sure the memberships of a least-squares partition are.
+
+A hard partition is a mixture of normal regressions whose posterior probabilities are
+rounded to zero and one. One step of EM from it shows whether the rounding matters.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+from scipy.special import logsumexp
+
+from ..engine.estimate import Estimate
+from ..engine.exact import LocalFit, fit_cluster
+from ..engine.scaling import reciprocal
+from ..local import OLS
+from .least_squares import (
+    joint_axes,
+    side_by_side,
+    unit_design,
+    weighted_residuals,
+)
+from .meat import totals
+
+_APART_LEVEL = 0.001  # of the test that the clusters differ in their predictors
+_NEGLIGIBLE = 1e-9  # a posterior probability
+
+
+class Memberships(NamedTuple):
+    """What one step of EM from the partition finds."""
+
+    missing: float  # the largest share of a cluster's information that doubt costs
+    step: np.ndarray  # (K, q, 1 + p) the change in the coefficients
+    beats_one_regression: bool  # by BIC
+    discriminants: np.ndarray | None  # (n, < K), if the clusters lie apart in X
+
+
+def weigh_memberships(estimate: Estimate) -> Memberships:
+    """Take one step of EM; the estimate has no row of weight zero."""
+    sample, fit, units = estimate.sample, estimate.fit, estimate.sample.units
+    intercept, clusters = estimate.method.geometry.intercept, fit.clusters
+    pooled = fit_cluster(sample, OLS(), 0.0, fit.scaling, intercept)
+    labels = np.empty(units.max() + 1, np.intp)
+    labels[units] = fit.labels
+    errors = [weighted_residuals(cluster, sample) for cluster in clusters]
+    own = [part[fit.labels == k] for k, part in enumerate(errors)]
+    floor = (1e-10 * fit.scaling.y_sd) ** 2 * fit.scaling.mean_weight + 1e-300
+    pairs = zip(errors, own, clusters, strict=True)
+    by_row = [_log_density(e, inside, c.df_resid, floor) for e, inside, c in pairs]
+    tempering = 1 / _design_effect(estimate, errors)
+    by_unit = totals(np.column_stack(by_row), units) * tempering
+    shares = np.log(np.bincount(labels) / len(labels))
+
+    alone = weighted_residuals(pooled, sample)
+    single = _log_density(alone, alone, pooled.df_resid, floor).sum() * tempering
+    gain = logsumexp(by_unit + shares, axis=1).sum() - single
+    more = pooled.df_resid - sum(cluster.df_resid for cluster in clusters)
+    penalty = (more * sample.y.shape[1] + 2 * (len(clusters) - 1)) * np.log(len(labels))
+
+    discriminants = _discriminants(estimate, pooled)
+    joint = by_unit + shares + _log_gate(discriminants, labels)
+    posterior = np.exp(joint - logsumexp(joint, axis=1, keepdims=True))
+    missing, gradients = [], []
+    for cluster, residuals, chances in zip(clusters, errors, posterior.T, strict=True):
+        rows = np.flatnonzero(chances[units] > _NEGLIGIBLE)
+        design = unit_design(cluster, sample.take(rows))
+        gradients.append((residuals[rows].T * chances[units[rows]]) @ design)
+        if len(rows):
+            # Louis (1982): the variance of the score under the posterior is lost.
+            scores = design * residuals[rows, :1]
+            squares = np.sum(totals(scores, units[rows], len(labels)) ** 2, axis=1)
+            missing.append(
+                (chances - chances**2) @ squares / (chances @ squares or np.inf)
+            )
+    gradient = side_by_side(clusters, gradients).reshape(len(clusters), len(floor), -1)
+    step = (joint_axes(clusters) @ gradient.sum(axis=0).T).swapaxes(1, 2)
+    return Memberships(max(missing), step, bool(2 * gain > penalty), discriminants)
+
+
+def _log_density(
+    errors: np.ndarray, fitted: np.ndarray, df: float, floor: np.ndarray
+) -> np.ndarray:
+    """Return the errors' normal log density, with the covariance of `fitted`."""
+    covariance = fitted.T @ fitted / max(df, 1)
+    # Responses may be collinear, and a fit may be exact.
+    root = np.linalg.cholesky(covariance + np.diag(1e-6 * np.diag(covariance) + floor))
+    standardised = errors @ np.linalg.inv(root).T
+    return -np.sum(standardised**2, axis=1) / 2 - np.log(np.diag(root)).sum()
+
+
+def _design_effect(estimate: Estimate, errors: list[np.ndarray]) -> float:
+    """Return how many rows of a group tell as much as one independent row (Kish)."""
+    sample, labels = estimate.sample, estimate.fit.labels
+    if sample.groups is None:
+        return 1.0
+    own = np.stack(errors)[labels, np.arange(len(labels))]
+    by_group = np.sum(totals(own, sample.units) ** 2, axis=0)
+    return max(1.0, np.max(by_group * reciprocal(np.sum(own**2, axis=0))))
+
+
+def _discriminants(estimate: Estimate, pooled: LocalFit) -> np.ndarray | None:
+    """Return Fisher's discriminants, if the clusters differ in X by Pillai's test.
+
+    They have variance one within the clusters.
+    """
+    sample, labels = estimate.sample, estimate.fit.labels
+    scores = pooled.unit_scores(sample.x)
+    if sample.groups is not None or not scores.shape[1]:
+        return None
+    scores -= np.average(scores, axis=0, weights=sample.w)
+    weights = np.bincount(labels, sample.w)
+    between = totals(scores * sample.w[:, None], labels) / np.sqrt(weights)[:, None]
+    _, correlations, axes = np.linalg.svd(between, full_matrices=False)
+    count = len(weights) - 1
+    n = min(sample.w.sum() ** 2 / np.sum(sample.w**2), len(sample))
+    critical = stats.chi2.isf(_APART_LEVEL, scores.shape[1] * count)
+    if n * np.sum(correlations**2) < critical:
+        return None
+    within = np.maximum(1 - correlations[:count] ** 2, 1e-6) / weights.sum()
+    return scores @ axes[:count].T / np.sqrt(within)
+
+
+def _log_gate(
+    discriminants: np.ndarray | None, labels: np.ndarray
+) -> np.ndarray | float:
+    """Return each row's log density in every cluster, by its predictors alone."""
+    if discriminants is None:
+        return 0.0
+    centres = totals(discriminants, labels) / np.bincount(labels)[:, None]
+    return discriminants @ centres.T - np.sum(centres**2, axis=1) / 2
