@@ -1,7 +1,7 @@
 """What the design layer hands on: checked numbers, with their names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from functools import cached_property
 from numbers import Integral
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .encoder import Encoder
+from .errors import rows_removed
 from .estimable import NullSpace
 from .messages import listing
 from .rows import Rows
@@ -131,6 +132,13 @@ class Data(Names):
             columns = np.concatenate([columns[:0], *dummies])
         return NullSpace.of(self.x, columns, self.weights)
 
+    def without_rows(self) -> "DataWithoutRows":
+        """Return the names, the levels and the like, with no value of any row."""
+        names = {part.name: getattr(self, part.name) for part in fields(Names)}
+        names["encoder"] = replace(self.encoder, past=None)
+        names["index"] = None if self.index is None else pd.RangeIndex(0)
+        return DataWithoutRows(**names, null_space=self.null_space)
+
     @property
     def design_info(self) -> Any:
         """Patsy's description of x; None if x is not a formula's alone."""
@@ -138,6 +146,18 @@ class Data(Names):
             return None
         design = self.encoder.predictors
         return design_info(design, design.terms, self.table)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataWithoutRows(Names):
+    """What reading new rows needs. Asking for a training row is an error."""
+
+    null_space: NullSpace | None
+
+    def __getattr__(self, name: str) -> Any:
+        if name in Data.__annotations__ or hasattr(Data, name):
+            raise rows_removed()
+        raise AttributeError(name)
 
 
 def align(values: Any, data: Data, name: str) -> np.ndarray:

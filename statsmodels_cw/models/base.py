@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from functools import cached_property
+from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,6 +12,7 @@ from statsmodels.base.model import Model
 from .. import design
 from ..design.blocks import Blocks
 from ..design.curves import Curve
+from ..design.data import Names
 from ..engine.method import Method
 from ..engine.sample import Sample
 from ..results.layout import Layout
@@ -85,8 +88,8 @@ class ClusterwiseModel(Fitting, Model, ABC):
             min_cluster_size = whole_number(min_cluster_size, "min_cluster_size", 2)
         self.n_clusters, self.min_cluster_size = n_clusters, min_cluster_size
         self.cohesion = non_negative(cohesion, "cohesion")
-        if isinstance(endog, design.Data):
-            data = endog
+        if isinstance(endog, Names):
+            data: Any = endog
         else:
             data = design.from_arrays(
                 endog,
@@ -114,10 +117,13 @@ class ClusterwiseModel(Fitting, Model, ABC):
         if self._regularised:
             data = replace(data, regularised=True)
         self._layout = Layout(data)
-        self._sample = self._layout.sample()
         single = len(data.response_names) == 1
-        y = data.y[:, 0] if single else data.y
-        super().__init__(y, data.x, hasconst=self._layout.has_constant)
+        if self._layout.has_rows:
+            y = data.y[:, 0] if single else data.y
+            super().__init__(y, data.x, hasconst=self._layout.has_constant)
+        else:
+            self.endog = self.exog = None
+            self.data = SimpleNamespace()
         self.data.xnames = list(data.column_names)
         self.data.ynames = data.response_names[0] if single else data.response_names
         self.formula = data.formula
@@ -194,6 +200,10 @@ class ClusterwiseModel(Fitting, Model, ABC):
     def layout(self) -> Layout:
         """The training data's names and shapes."""
         return self._layout
+
+    @cached_property
+    def _sample(self) -> Sample:  # type: ignore[override]
+        return self._layout.sample()
 
     @property
     def sample(self) -> Sample:

@@ -10,6 +10,7 @@ import pandas as pd
 from statsmodels.tools.sm_exceptions import EstimationWarning
 
 from ..design import Data
+from ..design.errors import rows_removed
 from ..design.messages import listing
 from ..engine.sample import Sample
 
@@ -58,6 +59,17 @@ class Layout:
     def n_responses(self) -> int:
         """The number of responses."""
         return len(self.data.response_names)
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether the training rows are there, as they are until ``remove_data``."""
+        return isinstance(self.data, Data)
+
+    def by_row(self, values: np.ndarray, columns: Any = None, name: Any = None) -> Any:
+        """Label values that have a row for each training row."""
+        if not self.has_rows:
+            raise rows_removed()
+        return labelled(values, self.data.index, columns, name)
 
     @cached_property
     def has_constant(self) -> bool:
