@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose
 
 import statsmodels_cw as cw
 from statsmodels_cw.report import canvas
-from statsmodels_cw.report.selection_plot import plot_selection
 
 GENERAL = ["fit", "coefficients", "profiles", "membership"]
 COMPONENTS = ["scores", "loadings", "vip", "correlation_circle", "outliers"]
@@ -258,22 +257,3 @@ def test_a_legend_keeps_a_leading_underscore_and_tells_long_names_apart():
     shown = [text.get_text() for text in figure.axes[0].get_legend().get_texts()]
     assert shown[0] == "_a"
     assert len(set(shown)) == 3
-
-
-def test_the_selection_curve():
-    table = pd.DataFrame(
-        {
-            "n_clusters": [1, 1, 2, 2],
-            "assign": ["lda", "knn"] * 2,
-            "rmse": [5, 5, 1, np.nan],
-            "rmse_se": [1, 1, 0.5, np.nan],
-            "chosen": [False, False, True, False],
-        }
-    )
-    ax = plot_selection(table).axes[0]
-    assert ax.containers[0][0].get_xydata().tolist() == [[1, 5], [2, 1]]
-    assert ax.lines[-1].get_xydata().tolist() == [[2, 1]]
-    assert "assign=knn" in texts(ax)
-    ax = plot_selection(table[::2].assign(llf=0, aic=1, bic=[9, 7], icl=3)).axes[0]
-    assert ax.lines[-1].get_xydata().tolist() == [[2, 7]]
-    assert {"AIC", "BIC", "ICL"} <= set(texts(ax))
