@@ -135,4 +135,4 @@ def test_the_plot_runs_along_the_setting_that_varies():
 
 def test_a_mixture_plots_its_criteria():
     found = cw.select(cw.regression_mixture("y ~ x1", two_planes()), [1, 2], cv=2)
-    assert_allclose(drawn(found).containers[0][0].get_ydata(), found.table.bic)
+    assert_allclose(drawn(found).containers[0][0].get_xydata()[:, 1], found.table.bic)
