@@ -147,7 +147,7 @@ class PaperTable(Report):
         [table] = self.tables
         lines = [
             r"\begin{table}[htbp]",
-            r"\centering",
+            r"\centering\small\setlength{\tabcolsep}{4pt}",
             rf"\caption{{{for_latex(table.title)}}}",
             r"\smallskip",
             table.as_latex_tabular(),
