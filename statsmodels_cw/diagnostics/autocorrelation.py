@@ -1,7 +1,5 @@
 """Tests for autocorrelated errors."""
 
-import re
-
 import numpy as np
 from scipy import stats
 from statsmodels.stats import stattools
@@ -19,10 +17,8 @@ def time_order(fit: Regression) -> np.ndarray:
 
 
 def has_lagged_response(fit: Regression) -> bool:
-    """Return whether a predictor is an earlier response, by its name or its values."""
-    response = re.escape(fit.response)
-    lag = rf"\blag\(.*\b{response}\b|\b{response}\.shift\("
-    if any(re.search(lag, name) for name in fit.names):
+    """Return whether a predictor is an earlier response, even if made by hand."""
+    if fit.response_lags:
         return True
     rows = time_order(fit)[:_ROWS_COMPARED]
     x, y = fit.x[rows], fit.y[rows, None]

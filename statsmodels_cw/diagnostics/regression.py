@@ -38,6 +38,7 @@ class Regression:
     soft: bool = False
     # Of each qualitative term, with the baseline.
     levels: dict[str, list[str]] = field(default_factory=dict)
+    response_lags: tuple[int, ...] = ()  # the columns that the formula made by lag()
     time: np.ndarray | None = None
     groups: np.ndarray | None = None
 
@@ -182,7 +183,8 @@ def _from_cluster(cluster: ClusterResults) -> Regression:
         estimable=np.asarray(cluster.estimable),
         least_squares=method.local.affine_invariant,
         searched=cluster.searched,
-        levels=getattr(cluster._layout.data, "levels", {}),
+        levels=cluster._layout.data.levels,
+        response_lags=cluster._layout.data.response_lags,
         time=rows.time,
         groups=rows.groups,
     )

@@ -1,6 +1,5 @@
 """A fit as broom's data frames, and as a notebook's table."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..design.table import as_table
+from ..design import as_frame
 from ..engine.method import TooFewRowsError
 from ..evidence.folds import OutOfFold
 from ..report.tables import Report, Table, number
@@ -116,9 +115,9 @@ class Frames(Fitted):
         -------
         DataFrame
             ``n.clusters``, ``nobs``, the in-sample ``r.squared`` and ``deviance``
-            (`ssr`), the cross-validated ``cv.r.squared`` and ``cv.rmse``, and
-            ``homogeneity.p.value``. A mixture adds ``logLik``, ``AIC``, ``BIC`` and
-            ``ICL``. What the fit cannot give is NaN.
+            (`ssr`), the cross-validated ``cv.r.squared`` and ``cv.rmse``,
+            ``homogeneity.p.value`` and ``verdict``. A mixture adds ``logLik``, ``AIC``,
+            ``BIC``, ``ICL`` and ``cv.log.score``. What the fit cannot give is NaN.
         """
         analysis = self._analysis
         rsquared = rmse = np.full(self._layout.n_responses, np.nan)
@@ -126,7 +125,6 @@ class Frames(Fitted):
             held_out = analysis.validation.held_out()
             rsquared, rmse = held_out.rsquared, rmse_by_response(held_out)
         tested = analysis.searched or self.n_clusters == 1
-        test = analysis.homogeneity if tested else None
         columns = {
             "response": self._layout.data.response_names,
             "n.clusters": self.n_clusters,
@@ -135,7 +133,8 @@ class Frames(Fitted):
             "deviance": np.atleast_1d(self.ssr),
             "cv.r.squared": rsquared,
             "cv.rmse": rmse,
-            "homogeneity.p.value": test.pvalue if test else np.nan,
+            "homogeneity.p.value": analysis.evidence.pvalue if tested else np.nan,
+            "verdict": self.verdict if tested else None,
         }
         if hasattr(self, "icl"):
             columns |= {key: getattr(self, name) for key, name in _LIKELIHOOD.items()}
@@ -205,10 +204,8 @@ class Frames(Fitted):
 
     def _new_frame(self, newdata: Any, options: dict[str, Any]) -> pd.DataFrame:
         """Return the user's columns, or for unnamed values the model's predictors."""
-        if hasattr(newdata, "columns") or isinstance(newdata, Mapping):
-            table = as_table(newdata)
-            if not table.matrices:
-                return table.frame
+        if (frame := as_frame(newdata)) is not None:
+            return frame
         request = self._layout.request(newdata, **options)
         x = request.filled(request.rows.x)
         return pd.DataFrame(x, request.index, self._layout.predictor_names)

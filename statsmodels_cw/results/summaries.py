@@ -96,9 +96,8 @@ class Summaries(Fitted):
         right = [*validated, *self._fit_facts()]
         headline = ""
         if analysis.searched or self.n_clusters == 1:
-            test, headline = analysis.homogeneity, verdict_sentence(layout, analysis)
-            pvalue = test.pvalue if test else np.nan
-            right.append(("Homogeneity test p-value", fixed(pvalue)))
+            headline = verdict_sentence(layout, analysis)
+            right.append(("Homogeneity test p-value", fixed(analysis.evidence.pvalue)))
         else:
             left.append(("Partition", "given"))
         top = Table.of_facts(left, right, f"{self.model.title} Results")
