@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..design.errors import InvalidStatisticError
 from ..engine.exact import LocalFit
 from ..engine.sample import Sample
 from ..engine.scaling import reciprocal
@@ -13,10 +14,6 @@ from ..evidence.domain import distances
 from ..local import Components
 from .analysis import Analysis
 from .layout import Layout, labelled
-
-
-class InvalidStatisticError(ValueError, AttributeError):
-    """The statistic does not hold for this kind of fit; the message says why."""
 
 
 def require_components(analysis: Analysis, k: int) -> Components:

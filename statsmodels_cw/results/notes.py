@@ -89,10 +89,14 @@ def on_small_cluster(analysis: Analysis) -> list[str]:
     ]
 
 
-def on_estimability(layout: Layout, parts: Sequence[Any]) -> list[str]:
+def on_estimability(
+    layout: Layout, analysis: Analysis, parts: Sequence[Any]
+) -> list[str]:
     """Name the coefficients that a cluster's rows do not identify."""
     notes = []
     for part in parts:
+        if getattr(analysis.fit.clusters[part.cluster], "separated", False):
+            continue  # the mixture gives its own reason
         pairs = zip(layout.data.column_names, part.estimable, strict=True)
         if lost := [name for name, estimable in pairs if not estimable]:
             notes.append(

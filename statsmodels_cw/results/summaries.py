@@ -102,7 +102,7 @@ class Summaries(Fitted):
             left.append(("Partition", "given"))
         top = Table.of_facts(left, right, f"{self.model.title} Results")
         titles = [_title(layout, analysis, p, self._heading(p)) for p in parts]
-        tables, term_notes = _coefficient_tables(
+        tables, term_notes = coefficient_tables(
             layout, analysis, parts, titles, alpha, max_terms
         )
         return Report(
@@ -174,7 +174,7 @@ def _coefficient_table(
     return Table(rows, ["", "coef", "std err", law, f"P>|{law}|", *bounds], title)
 
 
-def _coefficient_tables(
+def coefficient_tables(
     layout: Layout,
     analysis: Analysis,
     parts: Sequence[Any],
@@ -194,7 +194,7 @@ def _coefficient_tables(
         response = f", {part.model.endog_names}" * (layout.n_responses > 1)
         title = f"Shared by all clusters{response}"
         tables.append(_coefficient_table(layout, part, shared, title, alpha, most))
-    found, count = notes.on_estimability(layout, parts), len(shared)
+    found, count = notes.on_estimability(layout, analysis, parts), len(shared)
     if count > most:
         found.append(
             f"Each table shows at most {most} of the {count:,} terms, those with the "
@@ -237,7 +237,7 @@ def cluster_summary(
     right = [] if several else cluster_facts(first)
     right.append(("Covariance Type", first.cov_type))
     titles = [_title(layout, analysis, p, _heading(analysis, p)) for p in parts]
-    tables, term_notes = _coefficient_tables(
+    tables, term_notes = coefficient_tables(
         layout, analysis, parts, titles if several else [""], alpha, most
     )
     found = [analysis.covariance.note]
@@ -260,11 +260,3 @@ def cluster_facts(part: Any) -> Facts:
         facts.append(("F-statistic", number(part.fvalue)))
         facts.append(("Prob (F-statistic)", f"{part.f_pvalue:.3g}"))
     return [*facts, ("Residual std. error", number(np.sqrt(part.scale)))]
-
-
-def fit_summary(
-    results: Any, layout: Layout, analysis: Analysis, alpha: float, most: int | None
-) -> Report:
-    """Return the summary of results that do not inherit `Summaries` yet."""
-    both = type("Both", (type(results), Summaries), {})
-    return Summaries.summary(both(results.model, layout, analysis), alpha, most)

@@ -75,7 +75,7 @@ class Comparison:
         return [entry for entries in found.values() for entry in entries]
 
     def _candidate(self, setting: Setting) -> ClusterwiseModel:
-        """Apply a setting; tuning values listed for another K give way to the largest."""
+        """Apply a setting; of tuning values listed for another K, take the largest."""
         options = self.model.options | setting
         for name in options.keys() & {"n_components", "alpha"}:
             if np.ndim(options[name]) and len(options[name]) != setting["n_clusters"]:

@@ -38,8 +38,8 @@ class Selection(Displayed):
     ----------
     table : DataFrame
         A row for each setting: its cross-validated `rmse` and `rmse_se` (NaN where
-        the rows are too few), and whether it was `chosen`. For a mixture also the held-out
-        `log_score`, and `llf`, `aic`, `bic` and `icl` from all the rows.
+        the rows are too few), and whether it was `chosen`. For a mixture also the
+        held-out `log_score`, and `llf`, `aic`, `bic` and `icl` from all the rows.
     """
 
     def __init__(

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...design.errors import InvalidStatisticError
 from ...design.values import is_numeric
 from ...engine.scaling import reciprocal
 from ...report import canvas, row_plots
 from .. import variables
-from ..components import InvalidStatisticError
 from ..layout import Layout
 from .base import Plotting
 
