@@ -98,6 +98,19 @@ def many_predictors():
             ]
 
 
+def many_levels():
+    rng = np.random.default_rng(0)
+    for n, levels in ((4_000, 200), (40_000, 400)):
+        x, f, z = rng.normal(size=n), rng.integers(levels, size=n), np.arange(n) % 2
+        y = (4 * z - 2) * x + rng.normal(size=levels)[f] + 0.5 * rng.normal(size=n)
+        data = pd.DataFrame({"y": y, "x": x, "f": f.astype(str)})
+        for build in (cw.clusterwise_ols, cw.clusterwise_pls, cw.clusterwise_ridge):
+            model = build("y ~ x + f", data, n_clusters=2)
+            res, seconds = timed(partial(model.fit, disp=False))
+            name = type(model).__name__
+            yield [f"{n:,}", levels, name, f"{seconds:.2f} s", f"{res.ssr:.1f}"]
+
+
 def cost_of_trust():
     sets = {"concrete, 1,030 x 8": (*load("concrete"), 3)}
     for n, p, count in [(1_000, 5, 2), (1_000, 10, 3), (100_000, 10, 3)]:
@@ -160,6 +173,11 @@ TABLES = {
         "200 rows, 2 clusters",
         "Predictors|Model|Fit and predict|Peak|Rows right",
         many_predictors,
+    ),
+    "levels": (
+        "y ~ x + f, 2 clusters",
+        "Rows|Levels|Model|Fit|Criterion",
+        many_levels,
     ),
     "trust": (
         "Costs, in default fits",

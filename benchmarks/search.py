@@ -6,19 +6,38 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from statsmodels.datasets import star98
 
 import statsmodels_cw as cw
 
-from .common import load, load_arrays, one_thread, table, timed
+from . import common
+from .common import one_thread, table, timed
 from .peers import flexmix, sklearn_loop
 
 KNOWN = Path(__file__).parents[1] / "tests" / "reference" / "best-known.json"
 CASES = [(c["data"], c["K"], c["best"]) for c in json.loads(KNOWN.read_text())["cases"]]
 CASES += [("boston", 5, 344.0), ("cps1985", 3, np.nan), ("abalone", 2, np.nan)]
+CASES += [("star98", 4, 550.5)]
 PLS_CASES = [("boston", 3), ("concrete", 3), ("abalone", 3), ("power_plant", 2)]
 SEEDS = range(5)
 # (n_starts, refine), cheapest first.
 EFFORTS = [(3, 0), (8, 0), (4, 1), (8, 2), (20, 4), (20, 8), (20, None)]
+
+
+def load(name):
+    """Return a data set and its formula; star98 comes with statsmodels."""
+    if name != "star98":
+        return common.load(name)
+    schools = star98.load_pandas()
+    above = 100 * schools.endog.NABOVE / schools.endog.sum(axis=1)
+    return schools.exog.assign(above=above), "above ~ ."
+
+
+def load_arrays(name):
+    data, formula = load(name)
+    y = data.pop(formula.split()[0]).to_numpy(float)
+    return y, pd.get_dummies(data, drop_first=True).to_numpy(float)
 
 
 def ours(name, n_clusters, n_components=None):
