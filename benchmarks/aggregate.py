@@ -1,8 +1,9 @@
-"""`aggregate` beside one regression and a random forest, and its cost by size."""
+"""`aggregate` beside OLS, a random forest and LightGBM, and its cost by size."""
 
 import pickle
 
 import numpy as np
+from lightgbm import LGBMRegressor
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
@@ -29,11 +30,13 @@ def accuracy(name):
         ours[test] = frame["mean"]
         covered[test] = (frame.obs_ci_lower < y[test]) & (y[test] < frame.obs_ci_upper)
         claimed.append(res.rmse)
-    rivals = LinearRegression(), RandomForestRegressor(random_state=0)
+    rivals = [LinearRegression(), RandomForestRegressor(random_state=0)]
+    rivals.append(LGBMRegressor(random_state=0, n_jobs=1, verbose=-1))
     predictions = [*(cross_val_predict(r, x, y, cv=folds) for r in rivals), ours]
     errors = [np.sqrt(np.mean((values - y) ** 2)) for values in predictions]
     figures = [f"{value:.2f}" for value in [*errors, np.mean(claimed)]]
-    return name, *figures, f"{errors[2] / errors[1] - 1:+.1%}", f"{covered.mean():.1%}"
+    gaps = [f"{errors[-1] / error - 1:+.1%}" for error in errors[1:-1]]
+    return name, *figures, *gaps, f"{covered.mean():.1%}"
 
 
 def cost(n):
@@ -46,8 +49,9 @@ def cost(n):
 
 if __name__ == "__main__":
     with one_thread():
-        header = ["Data", "OLS", "Random forest", "Aggregate", "Its own estimate"]
-        header += ["Against the forest", "95% intervals cover"]
+        header = ["Data", "OLS", "Random forest", "LightGBM", "Aggregate"]
+        header += ["Its own estimate", "Against the forest", "Against LightGBM"]
+        header += ["95% intervals cover"]
         table("Five-fold RMSE, all defaults", header, map(accuracy, NAMES))
         header = ["Rows", "Fit (s)", "Predict as many (s)", "Pickle (MB)"]
         table("CPU time, 10 predictors", header, map(cost, [1_000, 10_000, 100_000]))

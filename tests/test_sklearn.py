@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
@@ -15,7 +16,15 @@ from sklearn.utils.estimator_checks import (
 
 import statsmodels_cw as cw
 from statsmodels_cw.sklearn import ClusterwiseRegressor
-from tests.saved.make import make_rows
+
+
+def make_rows():
+    """Return two lines, that of the odd firms to the right of the even firms'."""
+    rng, firm = np.random.default_rng(0), np.arange(60) % 12
+    x, z = rng.normal(3 * (firm % 2), 1), rng.uniform(1, 3, 60)
+    y = np.where(firm % 2, 2 * x, 1 - x) + z + rng.normal(0, 0.2, 60)
+    return pd.DataFrame({"y": y, "x": x, "z": z, "firm": firm})
+
 
 ROWS = make_rows()
 X, Y = ROWS[["x", "z"]], ROWS.y
