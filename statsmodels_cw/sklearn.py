@@ -18,6 +18,7 @@ from sklearn.utils.validation import (
 from . import design, models
 from .assign import check_method
 from .engine.capacity import TooFewRowsError
+from .evidence.reduction import two_valued
 
 __all__ = ["ClusterwiseRegressor"]
 
@@ -50,7 +51,8 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
         ``"pls"``, ``"ols"``, ``"pcr"``, ``"ridge"``, ``"redundancy"``,
         ``"typological"`` or ``"mixture"``; or a class such as `ClusterwisePLS`.
     n_clusters : int or "auto"
-        The number of clusters.
+        The number of clusters. Without `groups` or a `family`, a response with only
+        two values is always fitted as with ``"auto"``.
     n_components, alpha, scale, cohesion, min_cluster_size : optional
         As in the model's constructor.
     blocks, block_weights, grid, n_basis, shared : optional
@@ -226,7 +228,10 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
         )
         # scikit-learn needs a number for every row, even outside the training span.
         data = replace(data, regularised=True)
-        model = cls(data, None, n_clusters=self.n_clusters, **options)
+        count = self.n_clusters
+        if self.family is None and "groups" not in beside and two_valued(data.y):
+            count = "auto"  # the models refuse more than one; scikit-learn needs a fit
+        model = cls(data, None, n_clusters=count, **options)
         settings = self._given(["n_starts", "refine", "cov_type", "cov_kwds", "n_jobs"])
         return model.fit(assign=self.assign, seed=self._seed(), disp=False, **settings)
 

@@ -167,7 +167,8 @@ def test_folds_keep_a_group_together():
 
 
 def test_cross_validation_sees_the_gain():
-    assert cw.cross_validate(experts(TRAIN, alpha="auto"), cv=2).rmse < 2.5 * NOISE
+    model = experts(TRAIN, n_clusters="auto")
+    assert cw.cross_validate(model, cv=2).rmse < 2.5 * NOISE
 
 
 @pytest.mark.parametrize(

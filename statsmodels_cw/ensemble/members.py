@@ -33,9 +33,17 @@ class Members:
 
     def forecasts(self, rows: Sample) -> Forecast:
         """Return all the forecasts, each part as (members, m, q)."""
-        found = [member.forecast(rows, "weighted") for member in self.few.values()]
-        found += self.layered.forecasts(rows)
-        return Forecast(*map(np.stack, zip(*found, strict=True)))
+        found, layered = [], self.layered.forecasts(rows)
+        for member in self.few.values():
+            found.append(member.forecast(rows, "weighted"))
+            if isinstance(member, _LogitOnX):  # the first layer maps the noise better
+                found[-1] = found[-1]._replace(within=layered[1].within)
+        return Forecast(*map(np.stack, zip(*found, *layered, strict=True)))
+
+    @property
+    def layers_needed(self) -> int:
+        """The layers that the other members' forecasts read."""
+        return int(any(isinstance(member, _LogitOnX) for member in self.few.values()))
 
     def keeping(self, positions: Sequence[int]) -> Self:
         """Return the members with only some of the fits of a few clusters."""

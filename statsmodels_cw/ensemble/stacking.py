@@ -37,9 +37,10 @@ class Blend:
     def of(cls, members: Members, weights: np.ndarray) -> Self:
         """Return the blend, without the fits that it has no use for."""
         few, layered = np.split(weights, [len(members.few)])
-        depth = np.flatnonzero(layered).max(initial=0)
         kept = [j for j, weight in zip(members.few, few, strict=True) if weight]
-        members = replace(members.keeping(kept), layered=members.layered.first(depth))
+        members = members.keeping(kept)
+        depth = np.flatnonzero(layered).max(initial=members.layers_needed)
+        members = replace(members, layered=members.layered.first(depth))
         return cls(members, np.r_[few[few > 0], layered[: depth + 1]])
 
     def forecast(self, rows: Sample) -> Forecast:

@@ -44,6 +44,11 @@ class PenalisedModel(ClusterwiseModel):
         self.alpha = self._options["alpha"] = alpha
         if alpha is None:
             return
+        self._results_class = ExpertsResults
+        if self.layout.has_rows:
+            self._check_options(used)
+
+    def _check_options(self, used: dict[str, bool]) -> None:
         used["shared"] = bool(self.layout.shared)
         used["offset"] = self.sample.offset is not None
         used["min_cluster_size"] = self.min_cluster_size is not None
@@ -59,7 +64,6 @@ class PenalisedModel(ClusterwiseModel):
                 "and the logit needs variables. Pass concomitant='~ .' to use all the "
                 "predictors, or with arrays concomitant=exog."
             )
-        self._results_class = ExpertsResults
 
     def _experts(self) -> ExpertsMethod:
         geometry = Geometry(intercept=self.layout.data.constant is not None)

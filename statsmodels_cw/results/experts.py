@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..design.errors import InvalidStatisticError
 from ..engine.experts.choice import Trial
 from ..report.tables import Report
 from .analysis import Analysis
 from .clusterwise import ClusterwiseResults
-from .components import InvalidStatisticError
 from .experts_report import ExpertsReport
+from .kept import Kept
 from .layout import Layout, labelled
 
 _TESTS = ("bse", "tvalues", "pvalues", "conf_int", "cov_params", "t_test", "f_test")
@@ -27,7 +28,7 @@ _NO_LIKELIHOOD = (
 )
 
 
-class EquationResults:
+class EquationResults(Kept):
     """One equation of a mixture of experts.
 
     Attributes
@@ -36,16 +37,19 @@ class EquationResults:
         The equation's number.
     params : Series or ndarray
         Its coefficients, in the original units.
-    nobs : int
-        The training rows in which it has the largest weight.
     """
 
     def __init__(self, layout: Layout, analysis: Analysis, k: int) -> None:
-        self._layout, self._fit = layout, analysis.fit.clusters[k]
-        self.cluster, self.nobs = k, len(analysis.rows_of(k))
+        self._layout, self._analysis = layout, analysis
+        self.cluster, self._fit = k, analysis.fit.clusters[k]
         values = layout.in_design_order(self._fit.coefficients[:, 0])
         self.params = labelled(values, layout.axis(layout.data.column_names))
         self.estimable = np.ones(len(values), bool)
+
+    @property
+    def nobs(self) -> int:
+        """The number of training rows in which it has the largest weight."""
+        return len(self._analysis.rows_of(self.cluster))
 
     def __repr__(self) -> str:
         return f"<EquationResults: equation {self.cluster}, {self.nobs} rows>"

@@ -15,6 +15,7 @@ from ..engine.sample import Sample
 from ..ensemble.layers import FITS_PER_LAYER, PLANS
 from ..ensemble.stacking import Ensemble, Stack, fit_ensemble
 from ..evidence.intervals import error_multiple, jackknife_se
+from ..inference.prediction import calibrated
 from ..models import ClusterwiseModel
 from ..models.arguments import whole_number
 from ..report.tables import Displayed, Report, Table, fixed, number
@@ -190,7 +191,8 @@ class AggregateResults(Displayed):
             )
 
         df = len(held_out.predictors) - 1
-        return PredictionResults(self._layout, request, mean, se, df, half_width)
+        intervals = calibrated(mean, se, df, half_width)
+        return PredictionResults(self._layout, request, intervals)
 
     def summary(self) -> Report:
         """Return the error on held-out rows, and the members with their weights."""

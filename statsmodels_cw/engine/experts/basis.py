@@ -24,6 +24,7 @@ class Basis:
     sample: Sample  # with weights of mean one
     pooled: LocalFit
     scaling: Scaling
+    axes: np.ndarray  # (p, r) on which both the ridge's loss and penalty are diagonal
     intercept: bool
     columns: Columns
     sigma: float  # the unit of the response
@@ -33,7 +34,10 @@ class Basis:
         """Measure the training rows, given their ridge regression."""
         pooled, columns = single.clusters[0], Columns.fit(sample, intercept)
         sigma = max(np.sqrt(pooled.variance[0]), 1e-4 * sample.y.std()) or 1.0
-        return cls(sample, pooled, single.scaling, intercept, columns, sigma)
+        standardised = pooled.root * single.scaling.x_sd[:, None]
+        rotation = np.linalg.svd(standardised, full_matrices=False)[2].T
+        axes = np.sqrt(len(sample)) * pooled.root @ rotation
+        return cls(sample, pooled, single.scaling, axes, intercept, columns, sigma)
 
     @property
     def _prediction_is_used(self) -> np.ndarray:
@@ -45,9 +49,9 @@ class Basis:
         """Return the criterion for folds that train on the rows marked, (B, n)."""
         sample, n = self.sample, len(self.sample)
         weights, y = trained * sample.w, (sample.y - self.pooled.y_mean)[:, 0]
-        scores = np.sqrt(n) * self.pooled.unit_scores(sample.x).T
+        scores = self.axes.T @ (sample.x - self.pooled.x_mean).T
         scores = np.vstack([np.full(n, self.intercept), scores])
-        sizes = n * self.scaling.x_sd**2 @ self.pooled.root**2
+        sizes = self.scaling.x_sd**2 @ self.axes**2
         ridge = np.r_[0, self.pooled.tuning_value * sizes].clip(1e-9)
         systems = [(scores * w) @ scores.T + np.diag(ridge) for w in weights]
         pooled = np.linalg.solve(systems, ((weights * y) @ scores.T)[..., None])[..., 0]
@@ -77,7 +81,7 @@ class Basis:
         multiples = own[..., -1:] * self._prediction_is_used[:, None, None]
         plain[..., : len(prediction)] += multiples * prediction
         equations = plain[0, :, : len(prediction)]
-        equations += equation(np.sqrt(len(self.sample)) * pooled.root @ common[1:])
+        equations += equation(self.axes @ common[1:])
         equations[:, 0] += common[0] * self.intercept
         logits = self.columns.by_concomitant(plain[1])
         return pooled.coefficients.T + self.sigma * equations, logits
