@@ -4,13 +4,12 @@ import numpy as np
 
 from ..engine.dependence import Stretches
 from ..engine.estimate import Estimate
-from ..engine.scaling import reciprocal
 from .base import Covariance, independent, square_root
 from .least_squares import regressions
 from .replicates import N_REPLICATES, replicate
 from .sandwich import count_blocks, robust
 
-_RARE_ROWS = 20  # a column is rare if fewer rows than this carry its variance
+_RARE_ROWS = 20  # a column is rare if fewer rows than this differ from its median
 _MOST_RARE = 500
 _FEWEST_STRETCHES = 4
 
@@ -62,15 +61,15 @@ def _rare_columns(estimate: Estimate) -> np.ndarray:
     roots = []
     for k, cluster in enumerate(estimate.fit.clusters):
         rows = estimate.sample.take(estimate.rows_of(k))
-        squares = (rows.x - cluster.x_mean) ** 2 * rows.w[:, None]
-        inverse = reciprocal(squares.sum(axis=0) * cluster.estimable[1:])
-        carried_by = reciprocal(np.sum((squares * inverse) ** 2, axis=0))
-        rare = (carried_by > 0) & (carried_by < min(_RARE_ROWS, len(rows) / 6))
+        # Rows off a column's usual value; they alone set its slope.
+        carriers = np.count_nonzero(rows.x != np.median(rows.x, axis=0), axis=0)
+        rare = cluster.estimable[1:] & (carriers < min(_RARE_ROWS, len(rows) / 6))
         columns = np.flatnonzero(rare)[:_MOST_RARE]
+        squares = rows.w @ (rows.x - cluster.x_mean)[:, columns] ** 2
         root = np.zeros((1 + len(rare), len(columns)))
-        root[1 + columns, np.arange(len(columns))] = np.sqrt(
-            inverse / carried_by.clip(1)
-        )[columns]
+        root[1 + columns, np.arange(len(columns))] = (
+            squares * carriers[columns]
+        ) ** -0.5
         root[0] = -cluster.x_mean @ root[1:]
         roots.append(root * np.sqrt(cluster.variance)[:, None, None])
     return independent(roots)

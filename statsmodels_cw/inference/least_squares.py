@@ -1,7 +1,7 @@
 """Clusters as regressions on orthonormal axes, where every formula is short."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -9,6 +9,7 @@ from scipy.linalg import block_diag
 from ..engine.estimate import Estimate
 from ..engine.exact import LocalFit
 from ..engine.sample import Sample
+from ..local import OLS
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,15 @@ def joint_axes(clusters: tuple[LocalFit, ...]) -> np.ndarray:
     """Return F (K, 1 + p, r), with F F' the inverse of all the clusters' X'WX."""
     stacked = side_by_side(clusters, [cluster_axes(cluster) for cluster in clusters])
     return np.stack(np.split(stacked, len(clusters)))
+
+
+def by_least_squares(estimate: Estimate, labels: np.ndarray) -> Estimate:
+    """Return the estimate with least squares fitted to the clusters of `labels`."""
+    method = replace(estimate.method.plain(), local=OLS(), tuning=(0.0,))
+    parts = [estimate.sample.take(labels == k) for k in range(method.n_clusters)]
+    clusters = method.fit_clusters(parts, np.zeros(len(parts)), estimate.fit.scaling)
+    fit = replace(estimate.fit, labels=labels, clusters=tuple(clusters))
+    return replace(estimate, method=method, fit=fit)
 
 
 def regressions(estimate: Estimate) -> Iterator[Regression]:

@@ -33,6 +33,7 @@ class Memberships(NamedTuple):
     step: np.ndarray  # (K, q, 1 + p) the change in the coefficients
     beats_one_regression: bool  # by BIC
     discriminants: np.ndarray | None  # (n, < K), if the clusters lie apart in X
+    labels: np.ndarray  # (n,) each row's likeliest cluster
 
 
 def weigh_memberships(estimate: Estimate) -> Memberships:
@@ -74,7 +75,8 @@ def weigh_memberships(estimate: Estimate) -> Memberships:
             )
     gradient = side_by_side(clusters, gradients).reshape(len(clusters), len(floor), -1)
     step = (joint_axes(clusters) @ gradient.sum(axis=0).T).swapaxes(1, 2)
-    return Memberships(max(missing), step, bool(2 * gain > penalty), discriminants)
+    beats, likeliest = bool(2 * gain > penalty), posterior.argmax(axis=1)[units]
+    return Memberships(max(missing), step, beats, discriminants, likeliest)
 
 
 def _log_density(

@@ -20,6 +20,7 @@ from ..runtime.seeds import Stream
 from .base import Covariance, CovarianceRequest
 from .bootstrap import bootstrap
 from .choice import estimate_covariance
+from .least_squares import by_least_squares
 from .meat import totals
 from .memberships import Memberships, weigh_memberships
 from .sandwich import robust
@@ -28,6 +29,7 @@ from .sandwich import robust
 _LITTLE_MISSING = 0.1
 _MIXTURE_ROWS = 20_000  # past this, the bias dwarfs the mixture's own error
 _STARTS = 8
+_RELABELLINGS = 3
 
 
 class Unbiased(NamedTuple):
@@ -45,7 +47,8 @@ def coefficients_of(estimate: Estimate) -> np.ndarray:
 
 def without_overlap_bias(estimate: Estimate) -> Unbiased:
     """Return what a mixture makes of a searched least-squares partition's rows."""
-    own, memberships = coefficients_of(estimate), weigh_memberships(estimate)
+    estimate, memberships = _without_strays(estimate)
+    own = coefficients_of(estimate)
     if memberships.missing < _LITTLE_MISSING and memberships.beats_one_regression:
         # EM closes this share of its distance at each step (Dempster et al., 1977).
         kept, covariance = 1 - memberships.missing, robust(estimate)
@@ -71,6 +74,24 @@ def without_overlap_bias(estimate: Estimate) -> Unbiased:
     )
     covariance = replace(found[0][1], root=root, note=note, logit_root=None)
     return Unbiased(np.hstack([values for values, _ in found]), covariance, True)
+
+
+def _without_strays(estimate: Estimate) -> tuple[Estimate, Memberships]:
+    """Where the clusters lie apart in X, move each row to its likeliest one.
+
+    The search goes by residuals, so a row may sit in a cluster far from it in X. Its
+    leverage there would make the slopes look surer than they are.
+    """
+    memberships = weigh_memberships(estimate)
+    for _ in range(_RELABELLINGS if memberships.discriminants is not None else 0):
+        labels, fit = memberships.labels, estimate.fit
+        fewest = max(fit.min_size, estimate.sample.x.shape[1] + 3)
+        too_small = np.bincount(labels, minlength=len(fit.clusters)).min() < fewest
+        if too_small or np.array_equal(labels, fit.labels):
+            break
+        estimate = by_least_squares(estimate, labels)
+        memberships = weigh_memberships(estimate)
+    return estimate, memberships
 
 
 def _mixture(

@@ -8,12 +8,11 @@ from scipy import stats
 from ..engine.estimate import Estimate
 from ..engine.method import Method
 from ..engine.tuning import FEW_ROWS
-from ..local import OLS
 from .base import Covariance, CovarianceRequest, MixtureEstimate
 from .bootstrap import bootstrap
 from .choice import covariance_for
 from .classical import classical
-from .least_squares import regressions
+from .least_squares import by_least_squares, regressions
 from .overlap import Unbiased, coefficients_of, without_overlap_bias
 from .relabelling import relabellings
 from .sandwich import has_independent_rows, robust, sandwich
@@ -71,7 +70,7 @@ def _default(estimate: Estimate) -> Covariance:
         covariance = covariance.widened(
             distance[..., None], note * method.local.shrinks
         )
-    if not estimate.searched:
+    if not estimate.searched or reference.overlap:  # a mixture seeks its own rivals
         return covariance
     rivals = relabellings(least_squares.sample, least_squares.fit)
     note = (
@@ -140,12 +139,9 @@ def _counted(estimate: Estimate) -> Estimate:
 
 def _least_squares(estimate: Estimate) -> Estimate | None:
     """Return least squares on the same partition, if every cluster has rows enough."""
-    method, sample, fit = estimate.method, estimate.sample, estimate.fit
+    method, fit = estimate.method, estimate.fit
     if not method.local.shrinks:
         return estimate
     if np.bincount(fit.labels).min() < FEW_ROWS * fit.scaling.n_columns + 1:
         return None
-    plain = replace(method.plain(), local=OLS(), tuning=(0.0,))
-    parts = [sample.take(estimate.rows_of(k)) for k in range(method.n_clusters)]
-    clusters = plain.fit_clusters(parts, np.zeros(len(parts)), fit.scaling)
-    return replace(estimate, method=plain, fit=replace(fit, clusters=tuple(clusters)))
+    return by_least_squares(estimate, fit.labels)

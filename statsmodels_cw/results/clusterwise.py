@@ -73,8 +73,7 @@ class ClusterwiseResults(Verdict, NewRows, Reports, Saving):
     @property
     def labels(self) -> Any:
         """Each training row's cluster."""
-        index = self._layout.data.index
-        return labelled(self._analysis.fit.labels, index, name="cluster")
+        return self._layout.by_row(self._analysis.fit.labels, name="cluster")
 
     @property
     def sizes(self) -> Any:
@@ -120,7 +119,7 @@ class ClusterwiseResults(Verdict, NewRows, Reports, Saving):
         if self._analysis.searched:
             rows, clusters = self._stability()
         return Stability(
-            labelled(rows, self._layout.data.index, name="stability"),
+            self._layout.by_row(rows, name="stability"),
             self._by_cluster(clusters, "jaccard"),
         )
 

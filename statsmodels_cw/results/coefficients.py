@@ -14,10 +14,11 @@ from ..inference.base import Covariance, square_root
 from ..inference.estimability import determined
 from .analysis import Analysis
 from .components import InvalidStatisticError
+from .kept import Kept
 from .layout import Layout, check_alpha, labelled
 
 
-class Coefficients:
+class Coefficients(Kept):
     """One equation's coefficients and tests. None of this needs the training rows."""
 
     def __init__(
