@@ -136,6 +136,10 @@ class Family(ABC):
         """Return the expected response."""
         return self.inverse_link(eta)[0]
 
+    def mean_slope(self, response: Response, eta: Any, *ancillary: Any) -> np.ndarray:
+        """Return the derivative of `mean` in `eta`."""
+        return self.inverse_link(eta)[1]
+
     def variance(self, response: Response, eta: Any, *ancillary: Any) -> np.ndarray:
         """Return the response's variance."""
         return self.distribution(response, eta, *ancillary).var()

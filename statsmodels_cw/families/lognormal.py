@@ -32,6 +32,10 @@ class LogNormal(Positive):
         variance = np.exp(2 * ancillary[0]) / response.weights
         return self.inverse_link(eta + variance / 2)[0]
 
+    def mean_slope(self, response: Response, eta: Any, *ancillary: Any) -> np.ndarray:
+        """Return the derivative of `mean` in `eta`, which is `mean` itself."""
+        return self.mean(response, eta, *ancillary)
+
     def distribution(self, response: Response, eta: Any, *ancillary: Any) -> Any:
         """Return the rows' distributions."""
         sigma = np.exp(ancillary[0]) / np.sqrt(response.weights)

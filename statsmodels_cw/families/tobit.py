@@ -100,6 +100,11 @@ class Tobit(Gaussian):
         scale = np.exp(ancillary[0]) / np.sqrt(response.weights)
         return np.clip(eta + scale * self._moments(eta, scale)[0], *self.bounds)
 
+    def mean_slope(self, response: Response, eta: Any, *ancillary: Any) -> np.ndarray:
+        """Return the derivative of `mean` in `eta`: the chance of no censoring."""
+        law = self.distribution(response, eta, *ancillary)
+        return law.cdf(self.bounds[1]) - law.cdf(self.bounds[0])
+
     def variance(self, response: Response, eta: Any, *ancillary: Any) -> np.ndarray:
         """Return the response's variance, censoring included."""
         scale = np.exp(ancillary[0]) / np.sqrt(response.weights)

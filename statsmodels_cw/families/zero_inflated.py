@@ -81,6 +81,11 @@ class ZeroInflated(Family):
         """Return the expected response, extra zeros included."""
         return expit(-ancillary[-1]) * self.base.mean(response, eta, *ancillary[:-1])
 
+    def mean_slope(self, response: Response, eta: Any, *ancillary: Any) -> np.ndarray:
+        """Return the derivative of `mean` in `eta`."""
+        *own, odds = ancillary
+        return expit(-odds) * self.base.mean_slope(response, eta, *own)
+
     def variance(self, response: Response, eta: Any, *ancillary: Any) -> np.ndarray:
         """Return the response's variance, extra zeros included."""
         *own, odds = ancillary

@@ -106,6 +106,7 @@ class RegressionMixture(PenalisedModel):
         self.family = read_family(family, link, limits, zero_inflated)
         if exposure is not None:
             _check_exposure(self.family)
+        self._regularised = bool(alpha)
         super().__init__(
             endog,
             exog,
