@@ -13,12 +13,14 @@ from ..engine.mixture.method import MixtureMethod
 from ..engine.mixture.steps import Mixture
 from ..engine.partition.search import Effort
 from ..runtime.seeds import Stream
+from ..runtime.workers import one_blas_thread
 from .base import Covariance, CovarianceRequest, square_root
 from .bootstrap import N_REPLICATES
 from .choice import covariance_for
 from .meat import meat
 from .mixture_bootstrap import replicates
 from .mixture_rivals import with_rivals
+from .stability import STABILITY_REPLICATES, label_stability
 
 _FLAT = 1e-9  # share of the information of known labels that is taken as none
 _SINGLE_TRIALS = (
@@ -259,3 +261,16 @@ def _in_user_units(at: Maximum, errors: _Errors, use_t: bool) -> MixtureCovarian
         mixture.gate.basis @ (logits - logits[0]),
         ancillary_roots=tuple(ancillary),
     )
+
+
+def mixture_stability(estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
+    """Return how often each row keeps its label, and each cluster's Jaccard overlap."""
+    with one_blas_thread():
+        at = Maximum(estimate)
+        mixture, counted = at.mixture, estimate.sample.w > 0
+        others = at.theta + at.replicates()[:STABILITY_REPLICATES]
+        found = [mixture.log_joint(theta[None])[0].argmax(axis=0) for theta in others]
+    own = mixture.problem.unit_labels(at.fit.labels[counted])
+    rows = np.full(len(counted), np.nan)
+    rows[counted], jaccard = label_stability(mixture.problem, own, np.array(found))
+    return rows, jaccard

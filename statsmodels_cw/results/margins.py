@@ -1,13 +1,13 @@
 """Average marginal effects of a mixture."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, cast
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from ..design.changes import predictor_changes
 from ..engine.mixture.fit import MixtureFit
 from ..engine.sample import Sample
 from ..inference.mixture import MixtureCovariance
@@ -16,8 +16,7 @@ from ..report.tables import Displayed, Report, Table, fixed, number
 from .analysis import Analysis
 from .layout import Layout, check_alpha
 
-_STEP = 2e-4  # of a central difference, in standard deviations
-# statsmodels' own, with its spelling mended.
+# statsmodels' own, but for its misspelt last one.
 COLUMNS = ["dy/dx", "Std. Err.", "z", "Pr(>|z|)", "Conf. Int. Low", "Conf. Int. Hi."]
 
 
@@ -68,26 +67,23 @@ class MarginalEffects(Displayed):
         return Report(tables[-1:] if len(keys) == 2 else tables, list(self._notes))
 
 
-class _Change(NamedTuple):
-    """The rows before and after one predictor moves."""
-
-    name: str
-    before: Sample
-    after: Sample
-    distance: float | None  # None for a change of level
-
-
 def marginal_effects(layout: Layout, analysis: Analysis, dummy: bool) -> MarginalEffects:
     """Return the effects, averaged over the training rows."""
     fit, covariance = cast(MixtureFit, analysis.fit), cast(MixtureCovariance, analysis.covariance)
-    counted = np.flatnonzero(analysis.sample.w)
     unknown = np.array([~part.estimable[1:] for part in fit.components])
     stuck = np.array([part.separated for part in fit.components])
+
+    def rows_at(matrices: list[np.ndarray]) -> Sample:
+        x, z = layout.predictors(matrices[0]), matrices[1] if matrices[1:] else None
+        rows = replace(analysis.sample.without_response(), x=x, concomitant=z)
+        return rows.counted()
+
     names, effects, errors, discrete = [], [], [], False
-    for name, before, after, distance in _changes(layout, dummy):
-        ends = [average_means(fit, covariance, rows.take(counted)) for rows in (after, before)]
+    for name, before, after, distance in predictor_changes(layout.data, dummy):
+        start, end = rows_at(before), rows_at(after)
+        ends = [average_means(fit, covariance, rows) for rows in (end, start)]
         change = (ends[0] - ends[1]) / (distance or 1.0)
-        lost = unknown @ np.any(after.x != before.x, axis=0)
+        lost = unknown @ np.any(end.x != start.x, axis=0)
         lost = np.r_[lost, np.any(lost & ~stuck) or lost.all()]
         names.append(name)
         effects.append(change[:, 0])
@@ -105,8 +101,3 @@ def marginal_effects(layout: Layout, analysis: Analysis, dummy: bool) -> Margina
         layout.data.response_names[0],
         (*notes, covariance.note),
     )
-
-
-def _changes(layout: Layout, dummy: bool) -> Iterator[_Change]:
-    """Yield each predictor's change; one that enters several terms moves them all."""
-    raise NotImplementedError

@@ -8,12 +8,13 @@ from statsmodels.regression.linear_model import OLSResults
 
 from ..engine.mixture.fit import MixtureFit
 from ..families import Family, link_name
-from ..report.tables import Report, fixed, number
+from ..report.tables import Report, Table, fixed, number
 from .cluster import ClusterResults
 from .coefficients import Coefficients
 from .components import InvalidStatisticError, OneCluster
 from .layout import labelled
-from .summaries import Facts, cluster_summary
+from .summaries import Facts
+from .summaries import _coefficient_tables as coefficient_tables
 
 
 def family_facts(family: Family) -> Facts:
@@ -150,8 +151,10 @@ class GLMComponentResults(Coefficients, OneCluster):
 
 
 def _summary(part: Any, alpha: float, most: int | None) -> Report:
-    layout, analysis = part._layout, part._analysis
-    facts = [(name.capitalize(), text) for name, text in component_facts(analysis.fit, part.cluster)]
-    return cluster_summary(
-        layout, analysis, [part], alpha, most, (family_facts(analysis.fit.family), facts)
-    )
+    layout, analysis, fit = part._layout, part._analysis, part._analysis.fit
+    left = [("Dep. Variable", layout.data.response_names[0]), *family_facts(fit.family)]
+    right = [(name.capitalize(), text) for name, text in component_facts(fit, part.cluster)]
+    right.append(("Covariance Type", part.cov_type))
+    top = Table.of_facts(left, right, f"Cluster {part.cluster} Regression Results")
+    tables, notes = coefficient_tables(layout, analysis, [part], [""], alpha, most)
+    return Report([top, *tables], [analysis.covariance.note, *notes])

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ...families import Family, Gaussian, Response
+from ...families import Family, Gaussian, Response, Working
 from ..exact import LocalFit
 from ..fit import Fit
 from ..sample import Sample
@@ -113,6 +113,14 @@ class MixtureFit(Fit):
         logs = self.family.log_density(self.response_of(rows), *self.parameters(rows))
         weights = exponents(self.family, rows)
         return logs if weights is None else logs * weights
+
+    def working(self, rows: Sample) -> Working:
+        """Return the rows' scores and weights (K, m) for the linear predictors."""
+        parameters = self.parameters(rows)
+        score, weight = self.family.working(self.response_of(rows), *parameters)[0]
+        weights = exponents(self.family, rows)
+        weights = np.ones(len(rows)) if weights is None else weights
+        return Working(score * weights, np.broadcast_to(weight * weights, score.shape))
 
     def log_density(self, rows: Sample, probabilities: np.ndarray) -> np.ndarray:
         """Return the log density of each response, given its memberships (m, K)."""

@@ -1,0 +1,52 @@
+"""What a mixture's summary says about estimates on the edge of their range."""
+
+import numpy as np
+
+from ..engine.mixture.fit import MixtureFit
+
+
+def mixture_notes(fit: MixtureFit) -> list[str]:
+    """Return a sentence for each way in which the maximum is not an ordinary one."""
+    notes, family = [], fit.family
+    if fit.held:
+        notes.append(
+            "A component would collapse onto a few rows. It is held at "
+            f"{fit.min_size} rows or more, and its spread is kept from vanishing."
+        )
+    for k, part in enumerate(fit.components):
+        if part.at_floor:
+            notes.append(
+                f"Cluster {k} fits its rows exactly, as on tied responses. Its "
+                f"{family.scale_name} is only a lower bound, which then sets the "
+                "likelihood and BIC."
+            )
+        if part.separated:
+            notes.append(_on_separation(fit, k))
+        shape = family.shape
+        if shape and shape.lowest < shape.highest:
+            for end, limit in (("lower", shape.lowest), ("upper", shape.highest)):
+                if np.isclose(part.shape, limit, rtol=0.01, atol=0):
+                    notes.append(
+                        f"In cluster {k}, {shape.name} is at its {end} limit, {limit:g}. "
+                        "The standard errors take it as known."
+                    )
+    if not fit.converged:
+        notes.append("The search stopped with the likelihood still rising slowly.")
+    return notes
+
+
+def _on_separation(fit: MixtureFit, k: int) -> str:
+    part = fit.components[k]
+    if part.estimable.any():
+        return (
+            f"Cluster {k} predicts some rows perfectly (separation), so some of its "
+            "coefficients have no finite estimate. Those shown without a standard "
+            "error are merely large."
+        )
+    zeros = fit.family.mass_at_zero and not fit.family.inflated
+    return (
+        f"Cluster {k} predicts all its rows perfectly, so its coefficients have no "
+        "finite estimate."
+        + " If those rows are zeros, use zero_inflated=True and one cluster fewer."
+        * (zeros and len(fit.components) > 1)
+    )
