@@ -26,12 +26,16 @@ def data():
     eta = 0.5 + 0.4 * x - 0.3 * d
     frame = pd.DataFrame({"x": x, "z": z, "d": d, "t": t, "g": np.arange(n) // 10})
     frame["count"] = rng.poisson(np.exp(eta) * rng.gamma(2, 0.5, n) * 2)
-    frame["zeros"] = rng.poisson(np.exp(1 + eta)) * (rng.random(n) > special.expit(z - 1))
+    frame["zeros"] = rng.poisson(np.exp(1 + eta)) * (
+        rng.random(n) > special.expit(z - 1)
+    )
     frame["b"] = rng.random(n) < special.expit(eta)
     frame["s"] = rng.binomial(t, special.expit(eta))
     frame["amount"] = rng.gamma(4, np.exp(eta) / 4)
     frame["f"] = rng.choice(list("abc"), n)
-    return frame.assign(b01=frame.b * 1, fails=t - frame.s, w=rng.uniform(0.5, 2, n), y=eta + noise)
+    return frame.assign(
+        b01=frame.b * 1, fails=t - frame.s, w=rng.uniform(0.5, 2, n), y=eta + noise
+    )
 
 
 def single(formula, data, **options):
@@ -44,7 +48,9 @@ def at_one_point(family, n):
     ancillary += [-1.0] * family.inflated
     trials = 5.0 if family.bounds == (0, 1) else 1.0
     parameters = [np.full(n, 0.8), *(np.array([value]) for value in ancillary)]
-    y = family.simulate(np.random.default_rng(1), Response(np.zeros(n), 2.0, trials), *parameters)
+    y = family.simulate(
+        np.random.default_rng(1), Response(np.zeros(n), 2.0, trials), *parameters
+    )
     return Response(y, 2.0, trials), parameters
 
 
@@ -59,14 +65,18 @@ def test_a_familys_parts_describe_one_distribution(family):
             [*parameters[:j], parameters[j] + step, *parameters[j + 1 :]]
             for step in (1e-6, -1e-6)
         )
-        slope = family.log_density(response, *above) - family.log_density(response, *below)
+        slope = family.log_density(response, *above) - family.log_density(
+            response, *below
+        )
         assert_allclose(score, slope / 2e-6, atol=1e-6, rtol=1e-5)
         # The simulation follows the density: scores average zero.
         assert abs(score.mean()) < 4 * score.std() / np.sqrt(len(y))
         assert 0.6 < np.mean(weight) / score.var() < 4
         if not j:
             slope = family.mean(response, *above) - family.mean(response, *below)
-            assert_allclose(family.mean_slope(response, *parameters), slope / 2e-6, 1e-6)
+            assert_allclose(
+                family.mean_slope(response, *parameters), slope / 2e-6, 1e-6
+            )
     first = [values[:1] for values in parameters]
     point = Response(np.quantile(y, [0.6], method="lower"), 2.0, response.trials)
     assert_allclose(family.mean(point, *first), y.mean(), rtol=0.03)
@@ -81,7 +91,7 @@ GLMS = {
     "logit": ("b01", sm.families.Binomial()),
     "probit": ("s + fails", sm.families.Binomial(links.Probit())),
     "gamma": ("amount", sm.families.Gamma(links.Log())),
-    "inverse": ("amount", sm.families.Gamma()),
+    "inverse": ("I(amount + 1)", sm.families.Gamma()),
     "inverse gaussian": ("amount", sm.families.InverseGaussian(links.Log())),
     "log gaussian": ("amount", sm.families.Gaussian(links.Log())),
 }
@@ -109,7 +119,11 @@ def test_one_component_is_statsmodels_glm(data, name):
 
 @pytest.mark.parametrize(
     ("cov_type", "options"),
-    [("HC0", {}), ("cluster", {"groups": np.arange(300) // 10}), ("HAC", {"maxlags": 3})],
+    [
+        ("HC0", {}),
+        ("cluster", {"groups": np.arange(300) // 10}),
+        ("HAC", {"maxlags": 3}),
+    ],
 )
 @pytest.mark.parametrize("name", ["poisson", "gamma"])
 def test_sandwiches_are_statsmodels(data, name, cov_type, options):
@@ -117,7 +131,7 @@ def test_sandwiches_are_statsmodels(data, name, cov_type, options):
     settings = {"cov_type": cov_type, "cov_kwds": options}
     res = single(f"{response} ~ x + d", data, family=family).fit(**settings)
     known = smf.glm(f"{response} ~ x + d", data, family=family)
-    known = known.fit(method="newton", tol=1e-14, **settings)
+    known = known.fit(tol=1e-14, **settings)
     assert res.cov_type == cov_type
     assert_allclose(res.bse[0], known.bse, rtol=1e-7)
 
@@ -125,7 +139,9 @@ def test_sandwiches_are_statsmodels(data, name, cov_type, options):
 def test_offset_and_exposure_enter_the_fit_and_new_rows(data):
     res = single("count ~ x", data, family="poisson", offset="z", exposure="t").fit()
     family = sm.families.Poisson()
-    known = smf.glm("count ~ x", data, family=family, offset=data.z, exposure=data.t).fit()
+    known = smf.glm(
+        "count ~ x", data, family=family, offset=data.z, exposure=data.t
+    ).fit()
     assert_allclose(res.params[0], known.params, rtol=1e-6)
     assert_allclose(res.predict(data), known.fittedvalues, rtol=1e-6)
     assert_allclose(res.clusters[0].resid_pearson, known.resid_pearson, atol=1e-6)
@@ -133,7 +149,9 @@ def test_offset_and_exposure_enter_the_fit_and_new_rows(data):
     linear = single("y ~ x", data, offset="z").fit()
     shifted = smf.ols("I(y - z) ~ x", data).fit()
     assert_allclose(linear.bse[0], shifted.bse)
-    assert_allclose(linear.get_prediction(data).predicted_mean, shifted.fittedvalues + data.z)
+    assert_allclose(
+        linear.get_prediction(data).predicted_mean, shifted.fittedvalues + data.z
+    )
 
 
 @pytest.mark.parametrize(
@@ -177,12 +195,16 @@ def test_one_inflated_component_is_statsmodels(data, concomitant):
     res = single("zeros ~ x", data, **options).fit()
     inflation = sm.add_constant(data.z).iloc[:, : 1 + bool(concomitant)]
     model = sm.ZeroInflatedPoisson(data.zeros, sm.add_constant(data.x), inflation)
-    known = model.fit(model.fit(disp=False).params, method="newton", tol=1e-13, disp=False)
+    known = model.fit(
+        model.fit(disp=False).params, method="newton", tol=1e-13, disp=False
+    )
     assert_allclose(res.llf, known.llf)
     assert_allclose(np.r_[res.inflation_params, res.params[0]], known.params, rtol=1e-6)
     assert_allclose(res.predict(data), known.predict(), rtol=1e-6)
     # statsmodels' own Hessian leaves out the terms between the two equations.
-    hessian = sm.tools.numdiff.approx_fprime(known.params.to_numpy(), model.score, centered=True)
+    hessian = sm.tools.numdiff.approx_fprime(
+        known.params.to_numpy(), model.score, centered=True
+    )
     errors = np.sqrt(np.diag(np.linalg.inv(-hessian)))
     assert_allclose(np.r_[res.inflation_bse, res.bse[0]], errors, rtol=1e-6)
 
@@ -228,7 +250,9 @@ def test_student_is_statsmodels_and_resists_outliers(data):
     from statsmodels.miscmodels.tmodel import TLinearModel
 
     y = 1 + 2 * data.x + np.random.default_rng(2).standard_t(3, len(data))
-    res = cw.RegressionMixture(y, sm.add_constant(data.x), family="t", n_clusters=1).fit()
+    res = cw.RegressionMixture(
+        y, sm.add_constant(data.x), family="t", n_clusters=1
+    ).fit()
     ours = np.r_[res.params[0], res.ancillary_params[0][["df", "sigma"]]]
     model = TLinearModel(y, sm.add_constant(data.x))
     assert_allclose(res.llf, model.loglike(ours))
@@ -253,7 +277,7 @@ def test_a_component_shows_no_statistic_of_least_squares(data):
         ("t ~ x", {"family": "binomial"}, "0 or 1"),
         ("count ~ x", {"family": "gamma"}, "is 0 in row.*"),
         ("y ~ x", {"family": "tobit"}, "within limits"),
-        ("I(0 * t) ~ x", {"family": "poisson"}, "0 in every row"),
+        ("b01 ~ x", {"family": "tobit", "limits": (0, 1)}, "0 or 1 in every row"),
         ("t ~ x", {"family": "poisson", "zero_inflated": True}, "never zero"),
         ("y ~ x", {"family": "normal"}, "'gaussian', 't'"),
         ("y ~ x", {"family": sm.families.Tweedie()}, "Tweedie is unknown"),

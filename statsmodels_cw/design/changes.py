@@ -72,7 +72,9 @@ def _variables(design: Design, term: Term) -> list[str]:
 
 def _is_column(data: Data, name: str) -> bool:
     table = data.table
-    return data.formula is not None and name in table.names and np.ndim(table[name]) == 1
+    return (
+        data.formula is not None and name in table.names and np.ndim(table[name]) == 1
+    )
 
 
 def _are_dummies(columns: np.ndarray) -> bool:

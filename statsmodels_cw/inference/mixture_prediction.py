@@ -45,7 +45,9 @@ def mixture_intervals(
         spread = np.sqrt(np.sum(memberships * fit.variances(rows)[..., 0], axis=1))
         step = family.discrete / np.asarray(fit.response_of(rows).trials)
         ends = (alpha / 2, 1 - alpha / 2)
-        lower, upper = (_quantile(cdf, p, mean, spread, family.bounds, step) for p in ends)
+        lower, upper = (
+            _quantile(cdf, p, mean, spread, family.bounds, step) for p in ends
+        )
         return lower[:, None], upper[:, None]
 
     return Intervals(mean[:, None], se[:, None], for_mean, for_observation)
@@ -60,7 +62,10 @@ def _predictive_cdf(
     """
     (eta, *ancillary), response = fit.parameters(rows), fit.response_of(rows)
     errors = np.array(
-        [np.linalg.norm(root[0] + rows.x @ root[1:], axis=1) for root in covariance.root[:, 0]]
+        [
+            np.linalg.norm(root[0] + rows.x @ root[1:], axis=1)
+            for root in covariance.root[:, 0]
+        ]
     )
     determined = np.array([[not part.separated] for part in fit.components])
     errors = np.where(determined, np.nan_to_num(errors), 0.0)

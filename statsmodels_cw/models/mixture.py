@@ -134,10 +134,11 @@ class RegressionMixture(PenalisedModel):
             zero_inflated=zero_inflated,
             variance=variance != "unequal",
         )
-        _check_response(self.family, self._layout)
-        _check_constant_in_groups(self._layout.data)
-        if self.alpha is None:  # a penalty copes with collinear variables
-            _check_independent(self._layout.data)
+        if self.layout.has_rows:
+            _check_response(self.family, self.layout)
+            _check_constant_in_groups(self.layout.data)
+            if self.alpha is None:  # a penalty copes with collinear variables
+                _check_independent(self.layout.data)
         self.variance = variance
         self._options |= {
             "family": plain_family(family),
@@ -193,8 +194,7 @@ def _check_response(family: Family, layout: Layout) -> None:
     y = response.y[sample.w > 0]
     if family.inflated and y.all():
         raise ValueError(f"{name} is never zero, so leave zero_inflated out.")
-    at_bounds = np.isin(y, family.bounds).all() and (family.scale_name or not np.ptp(y))
-    if at_bounds:
+    if family.scale_name and np.isin(y, family.bounds).all():
         values = " or ".join(f"{value:g}" for value in np.unique(y))
         raise ValueError(
             f"{name} is {values} in every row, so family={family.name!r} has no finite "

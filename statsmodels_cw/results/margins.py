@@ -43,15 +43,28 @@ class MarginalEffects(Displayed):
         effect, se = self.margeff.to_numpy(), self.margeff_se.to_numpy()
         with np.errstate(divide="ignore", invalid="ignore"):
             z = effect / se
-        pvalue, margin = 2 * stats.t.sf(np.abs(z), self._df), stats.t.isf(alpha / 2, self._df) * se
+        pvalue, margin = (
+            2 * stats.t.sf(np.abs(z), self._df),
+            stats.t.isf(alpha / 2, self._df) * se,
+        )
         values = [effect, se, z, pvalue, effect - margin, effect + margin]
         index = pd.MultiIndex.from_product(self.margeff.axes[::-1])
-        return pd.DataFrame(np.transpose(values).reshape(-1, len(COLUMNS)), index, COLUMNS)
+        return pd.DataFrame(
+            np.transpose(values).reshape(-1, len(COLUMNS)), index, COLUMNS
+        )
 
     def summary(self, alpha: float = 0.05) -> Report:
         """Return a table for each cluster and one for the whole population."""
         law = "z" if np.isinf(self._df).all() else "t"
-        header = ["", "dy/dx", "std err", law, f"P>|{law}|", f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
+        header = [
+            "",
+            "dy/dx",
+            "std err",
+            law,
+            f"P>|{law}|",
+            f"[{alpha / 2:g}",
+            f"{1 - alpha / 2:g}]",
+        ]
         formats = (number, number, fixed, fixed, number, number)
         frame, tables = self.summary_frame(alpha), []
         keys = self.margeff.columns
@@ -67,9 +80,14 @@ class MarginalEffects(Displayed):
         return Report(tables[-1:] if len(keys) == 2 else tables, list(self._notes))
 
 
-def marginal_effects(layout: Layout, analysis: Analysis, dummy: bool) -> MarginalEffects:
+def marginal_effects(
+    layout: Layout, analysis: Analysis, dummy: bool
+) -> MarginalEffects:
     """Return the effects, averaged over the training rows."""
-    fit, covariance = cast(MixtureFit, analysis.fit), cast(MixtureCovariance, analysis.covariance)
+    fit, covariance = (
+        cast(MixtureFit, analysis.fit),
+        cast(MixtureCovariance, analysis.covariance),
+    )
     unknown = np.array([~part.estimable[1:] for part in fit.components])
     stuck = np.array([part.separated for part in fit.components])
 
@@ -91,9 +109,14 @@ def marginal_effects(layout: Layout, analysis: Analysis, dummy: bool) -> Margina
         discrete |= distance is None
     if not names:
         raise ValueError("The model has no predictors, so it has no marginal effects.")
-    notes = ["Each effect is averaged over all the rows. Its error is by the delta method."]
+    notes = [
+        "Each effect is averaged over all the rows. Its error is by the delta method."
+    ]
     notes += ["A dummy's effect is the change from its base level."] * discrete
-    axes = pd.Index(names, name="term"), pd.Index([*range(len(stuck)), "overall"], name="cluster")
+    axes = (
+        pd.Index(names, name="term"),
+        pd.Index([*range(len(stuck)), "overall"], name="cluster"),
+    )
     return MarginalEffects(
         pd.DataFrame(effects, *axes),
         pd.DataFrame(errors, *axes),

@@ -98,8 +98,7 @@ class MixtureResults(ClusterwiseResults):
     @property
     def posterior(self) -> Any:
         """Each training row's probability of each component, given its response."""
-        index = self._layout.data.index
-        return labelled(self._analysis.fit.posterior, index, self._cluster_axis)
+        return self._layout.by_row(self._analysis.fit.posterior, self._cluster_axis)
 
     @property
     def proportions(self) -> Any:
@@ -121,7 +120,9 @@ class MixtureResults(ClusterwiseResults):
         """Each component's squared scale, or its alpha; 1 where the mean fixes it."""
         fit = self._analysis.fit
         values = next(iter(ancillary_values(fit).values()), np.ones(self.n_clusters))
-        return self._by_cluster(values ** (2 if fit.family.scale_name else 1), "dispersion")
+        return self._by_cluster(
+            values ** (2 if fit.family.scale_name else 1), "dispersion"
+        )
 
     def _by_name(self, values: np.ndarray, names: Sequence[str]) -> Any:
         return labelled(values, self._layout.axis(names), self._cluster_axis)
@@ -130,7 +131,9 @@ class MixtureResults(ClusterwiseResults):
     def ancillary_params(self) -> Any:
         """The family's other parameters (sigma, df, alpha or cv), by clusters."""
         found = ancillary_values(self._analysis.fit)
-        return self._by_name(np.reshape([*found.values()], (-1, self.n_clusters)), [*found])
+        return self._by_name(
+            np.reshape([*found.values()], (-1, self.n_clusters)), [*found]
+        )
 
     # The logits
 
@@ -173,7 +176,9 @@ class MixtureResults(ClusterwiseResults):
     def inflation_bse(self) -> Any:
         """Their standard errors."""
         names = self._layout.axis(self._inflation_names)
-        errors = np.linalg.norm(self._analysis.covariance.ancillary_roots[-1][0], axis=1)
+        errors = np.linalg.norm(
+            self._analysis.covariance.ancillary_roots[-1][0], axis=1
+        )
         return labelled(errors, names, name="inflation")
 
     def get_margeff(self, dummy: bool = True) -> MarginalEffects:
@@ -244,7 +249,9 @@ class MixtureResults(ClusterwiseResults):
             return request
         if not isinstance(self._analysis.fit.family, Binomial):
             raise ValueError("trials needs family='binomial'. Leave it out.")
-        counts = new_weights(exog[trials] if isinstance(trials, str) else trials, request, 1)
+        counts = new_weights(
+            exog[trials] if isinstance(trials, str) else trials, request, 1
+        )
         return replace(request, rows=replace(request.rows, trials=counts))
 
     def _intervals(
@@ -254,7 +261,9 @@ class MixtureResults(ClusterwiseResults):
             return super()._intervals(rows, memberships, method, weights)
         analysis = self._analysis
         rows = replace(rows, weights=weights)
-        return mixture_intervals(analysis.fit, analysis.covariance, rows, memberships, method)
+        return mixture_intervals(
+            analysis.fit, analysis.covariance, rows, memberships, method
+        )
 
     # The summary
 
@@ -267,7 +276,9 @@ class MixtureResults(ClusterwiseResults):
         return list(zip(names, values, strict=True))
 
     def _heading(self, part: Any) -> list[str]:
-        return [" ".join(fact) for fact in component_facts(self._analysis.fit, part.cluster)]
+        return [
+            " ".join(fact) for fact in component_facts(self._analysis.fit, part.cluster)
+        ]
 
     def _cluster_figures(self, response: int) -> dict[str, Sequence[Any]]:
         fit = self._analysis.fit
@@ -281,9 +292,14 @@ class MixtureResults(ClusterwiseResults):
         tables = []
         if self._analysis.fit.inflation is not None:
             title, names = "Extra zeros: log-odds", self._inflation_names
-            tables.append(_logit_table(title, names, self.inflation_params, self.inflation_bse))
+            tables.append(
+                _logit_table(title, names, self.inflation_params, self.inflation_bse)
+            )
         if own := self._layout.data.concomitant_names:
-            coef, errors = np.asarray(self.concomitant_params), np.asarray(self.concomitant_bse)
+            coef, errors = (
+                np.asarray(self.concomitant_params),
+                np.asarray(self.concomitant_bse),
+            )
             for k in range(1, self.n_clusters):
                 title = f"Membership: log-odds of cluster {k} against cluster 0"
                 tables.append(_logit_table(title, own, coef[:, k], errors[:, k]))

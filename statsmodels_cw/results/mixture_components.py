@@ -74,11 +74,10 @@ class GLMComponentResults(Coefficients, OneCluster):
         return f"<GLMComponentResults: cluster {self.cluster}, share {share:.3f}>"
 
     def __getattr__(self, name: str) -> Any:
-        if hasattr(type(self), name):  # a property that refused, with its own reason
-            return object.__getattribute__(self, name)
-        if not name.startswith("_") and hasattr(OLSResults, name):
+        of_least_squares = hasattr(OLSResults, name) and not hasattr(type(self), name)
+        if of_least_squares and not name.startswith("_"):
             raise InvalidStatisticError(self._refusal(name))
-        raise AttributeError(f"A component has no attribute {name!r}.")
+        return super().__getattr__(name)  # type: ignore[misc]
 
     def _refusal(self, name: str) -> str:
         return (
@@ -91,7 +90,9 @@ class GLMComponentResults(Coefficients, OneCluster):
     def model(self) -> Any:
         """The names of the response and the terms, as a statsmodels model has them."""
         data = self._layout.data
-        return SimpleNamespace(endog_names=data.response_names[0], exog_names=data.column_names)
+        return SimpleNamespace(
+            endog_names=data.response_names[0], exog_names=data.column_names
+        )
 
     @property
     def nobs(self) -> float:
@@ -153,7 +154,9 @@ class GLMComponentResults(Coefficients, OneCluster):
 def _summary(part: Any, alpha: float, most: int | None) -> Report:
     layout, analysis, fit = part._layout, part._analysis, part._analysis.fit
     left = [("Dep. Variable", layout.data.response_names[0]), *family_facts(fit.family)]
-    right = [(name.capitalize(), text) for name, text in component_facts(fit, part.cluster)]
+    right = [
+        (name.capitalize(), text) for name, text in component_facts(fit, part.cluster)
+    ]
     right.append(("Covariance Type", part.cov_type))
     top = Table.of_facts(left, right, f"Cluster {part.cluster} Regression Results")
     tables, notes = coefficient_tables(layout, analysis, [part], [""], alpha, most)
