@@ -99,6 +99,7 @@ GLMS = {
 
 @pytest.mark.parametrize("name", GLMS)
 @pytest.mark.filterwarnings("ignore::statsmodels.tools.sm_exceptions.DomainWarning")
+@pytest.mark.filterwarnings("ignore:divide by zero:RuntimeWarning:statsmodels.genmod")
 def test_one_component_is_statsmodels_glm(data, name):
     response, family = GLMS[name]
     formula = f"{response} ~ x + d"

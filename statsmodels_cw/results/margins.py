@@ -120,7 +120,7 @@ def marginal_effects(
     return MarginalEffects(
         pd.DataFrame(effects, *axes),
         pd.DataFrame(errors, *axes),
-        np.r_[covariance.test_df, covariance.test_df.min()],
+        np.r_[covariance.test_df, covariance.test_df.max()],
         layout.data.response_names[0],
         (*notes, covariance.note),
     )

@@ -12,9 +12,9 @@ from ..report.tables import Report, Table, fixed, number
 from .cluster import ClusterResults
 from .coefficients import Coefficients
 from .components import InvalidStatisticError, OneCluster
+from .kept import Kept
 from .layout import labelled
-from .summaries import Facts
-from .summaries import _coefficient_tables as coefficient_tables
+from .summaries import Facts, coefficient_tables
 
 
 def family_facts(family: Family) -> Facts:
@@ -55,7 +55,7 @@ class ComponentResults(ClusterResults):
         return _summary(self, alpha, max_terms)
 
 
-class GLMComponentResults(Coefficients, OneCluster):
+class GLMComponentResults(Coefficients, OneCluster, Kept):
     """One component of a mixture that is not plain least squares.
 
     It has the coefficients, on the scale of the link, and their tests. Statistics of
