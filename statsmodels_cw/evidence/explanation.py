@@ -41,6 +41,12 @@ class Evidence:
     figures: dict[int, dict[str, float]] = field(default_factory=dict)
 
 
+def small_sample_correction(n_params: float, rows: np.ndarray | float) -> float:
+    """Return Hurvich and Tsai's (1989) term, for sets of rows with a variance each."""
+    spare = np.maximum(rows - n_params - 1, 1)
+    return float(np.sum(2 * n_params * (n_params + 1) / spare))
+
+
 def best_of(explanations: Sequence[Explanation]) -> Explanation:
     """Return the explanation with the lowest BIC."""
     return min(explanations, key=lambda explanation: explanation.bic)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..engine.mixture.method import MixtureFit
 from ..engine.sample import Sample
-from .explanation import Explanation, best_of
+from .explanation import Explanation, best_of, small_sample_correction
 from .flexible import Flexible
 from .history import past_errors, switching_prior
 from .regions import likeliest_region
@@ -122,13 +122,12 @@ class _Rows:
         penalty: float,
         features: tuple[str, ...],
     ) -> Explanation:
-        # Hurvich and Tsai's correction, for each set of rows that has its own variance.
         sets = len(model.parameters.log_scale)
         rows = model.terms.posterior.sum(axis=1).reshape(sets, -1).sum(axis=1)
-        used = len(model.parameters.coef) / sets + 1
-        if model.places[0, -1] == model.places[-1, -1] and sets > 1:
-            used = np.sum(model.places[0] != model.places[-1]) + 1
-        penalty += np.sum(2 * used * (used + 1) / np.maximum(rows - used - 1, 1))
+        n_shared = np.sum(model.places[0] == model.places[-1]) * (sets > 1)
+        n_own = (len(model.parameters.coef) - n_shared) / sets + 1
+        n_errors = (len(model.free_shape) + model.scale_terms.shape[1]) / sets
+        penalty += small_sample_correction(n_own + n_errors, rows)
         penalty += model.n_params * self.log_n
         return Explanation(verdict, count, model.terms.loglik, penalty, features)
 

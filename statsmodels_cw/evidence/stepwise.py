@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from typing import Any
+from .explanation import Explanation, best_of, small_sample_correction
 from .flexible import NORMAL, POWER, SKEW, TAILS, Flexible, Parameters
 
 _MOST_SCALE_TERMS = 8
@@ -14,6 +16,14 @@ _OUTLYING = 0.1  # a peak with a smaller share of the rows is a heap of outliers
 def bic(model: Flexible) -> float:
     """Return Schwarz's criterion."""
     return float(model.n_params * np.log(len(model.y)) - 2 * model.terms.loglik.sum())
+
+
+def coefficient_places(count: int, n_own: int, width: int) -> np.ndarray:
+    """Return each cluster's coefficients' positions; those past `n_own` are common."""
+    places = np.tile(np.arange(width), (count, 1))
+    places[:, :n_own] += n_own * np.arange(count)[:, None]
+    places[:, n_own:] += n_own * (count - 1)
+    return places
 
 
 def normal_mixture(
@@ -28,11 +38,8 @@ def normal_mixture(
 
     Each component has coefficients on the columns of `own`; all share `common`.
     """
-    count, width = len(posterior), own.shape[1]
-    design = np.hstack([own, common])
-    places = np.tile(np.arange(design.shape[1]), (count, 1))
-    places[:, :width] += width * np.arange(count)[:, None]
-    places[:, width:] += width * (count - 1)
+    count, design = len(posterior), np.hstack([own, common])
+    places = coefficient_places(count, own.shape[1], design.shape[1])
     choices = np.eye(places.max() + 1)[places]
     weighted = design.T * (posterior * weights)[:, None]
     grams, moments = weighted @ design, weighted @ y
@@ -83,6 +90,26 @@ def with_flexible_errors(model: Flexible, candidates: np.ndarray) -> Flexible:
         if best is model:
             return model
         model = best
+
+
+def with_any_law(
+    explanation: Explanation, normal_scores: np.ndarray, scale_terms: Any = None
+) -> Explanation:
+    """Let scores that the explanation takes for normal follow a flexible law."""
+    size = len(normal_scores)
+    ones, nothing = np.ones((size, 1)), np.empty((size, 0))
+    plain = normal_mixture(normal_scores, ones, nothing, ones[:, 0], ones.T, ones[:1])
+    shaped = with_flexible_errors(plain, nothing if scale_terms is None else scale_terms)
+    extra = shaped.n_params - plain.n_params
+    penalty = extra * np.log(size) + small_sample_correction(2 + extra, size)
+    penalty -= small_sample_correction(2, size)
+    wider = replace(
+        explanation,
+        loglik=explanation.loglik + shaped.terms.loglik - plain.terms.loglik,
+        penalty=explanation.penalty + penalty,
+        features=tuple(dict.fromkeys(explanation.features + error_features(shaped))),
+    )
+    return best_of([explanation, wider])
 
 
 def with_mixed_errors(single: Flexible, posterior: np.ndarray) -> Flexible:
