@@ -21,9 +21,9 @@ LAYERS = [
     "evidence",
     "ensemble",
     "report",
+    "storage",
     "results",
     "models",
-    "storage",
 ]
 LAYERS += ["selection", "diagnostics", "datasets", "sklearn", "__init__", "__main__"]
 ARRAYS_ONLY = {

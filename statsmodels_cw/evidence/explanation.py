@@ -85,6 +85,6 @@ def compare(
         null,
         float(pvalue),
         n_rows,
-        winner.features,
+        tuple(dict.fromkeys(winner.features)),
         figures,
     )

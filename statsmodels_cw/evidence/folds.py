@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -12,6 +12,7 @@ from ..assign import Predictor, make_predictor
 from ..assign.predictor import Forecast
 from ..engine.dependence import Split, renumber
 from ..engine.method import Fit, Method, TooFewRowsError
+from ..engine.mixture.fit import MixtureFit
 from ..engine.partition.search import Effort
 from ..engine.sample import Sample
 from ..engine.scaling import mean_and_sd, reciprocal
@@ -19,8 +20,8 @@ from ..runtime.progress import Progress
 from ..runtime.workers import run_tasks
 from .explanation import LEVEL
 
-# Ten folds at this effort cost about two default fits.
-FOLD_EFFORT = Effort(n_starts=12, share=0.12, n_jobs=1, disp=False)
+# More rounds lower the criterion, but not the error on held-out rows.
+FOLD_EFFORT = Effort(n_starts=10, share=0.03, n_jobs=1, disp=False)
 
 # Fits the rows of a sample that stand at the given positions.
 Learner = Callable[[Sample, np.ndarray, np.random.Generator], Fit]
@@ -82,6 +83,22 @@ class OutOfFold:
     units: np.ndarray
     y_factor: np.ndarray  # weighs several responses against one another
     predictors: list[Predictor]  # one for each fold, if they were kept
+    log_densities: np.ndarray | None = None  # of the responses, under a mixture
+
+    @property
+    def log_score(self) -> float:
+        """The mean log density of a held-out response; NaN without a likelihood."""
+        if self.log_densities is None:
+            return np.nan
+        return float(self.log_densities[self.weights > 0].mean())
+
+    @property
+    def log_score_se(self) -> float:
+        """The standard error of `log_score`."""
+        if self.log_densities is None:
+            return np.nan
+        counted = replace(self, weights=(self.weights > 0) * 1.0)
+        return counted._standard_error(self.log_densities, 1.0)
 
     @property
     def _squares(self) -> np.ndarray:
@@ -140,6 +157,12 @@ def response_factor(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return reciprocal(mean_and_sd(y, weights)[1]) if y.shape[1] > 1 else np.ones(1)
 
 
+class _Fold(NamedTuple):
+    forecast: Forecast
+    log_densities: np.ndarray | None
+    predictor: Predictor | None
+
+
 def _run_fold(
     sample: Sample,
     split: Split,
@@ -148,12 +171,18 @@ def _run_fold(
     method: str,
     keep: bool,
     rng: np.random.Generator,
-) -> list[tuple[Forecast, Predictor | None]]:
-    train = sample.take(split[0])
-    held_out = sample.take(split[1]).without_response()
-    fit = learn(sample, split[0], rng)
-    predictors = (make_predictor(train, fit, rule, deepcopy(rng)) for rule in rules)
-    return [(p.forecast(held_out, method), p if keep else None) for p in predictors]
+) -> list[_Fold]:
+    train, test = sample.take(split[0]), sample.take(split[1])
+    fit, folds = learn(sample, split[0], rng), []
+    for rule in rules:
+        predictor = make_predictor(train, fit, rule, deepcopy(rng))
+        forecast = predictor.forecast(test.without_response(), method)
+        logs = None
+        if isinstance(fit, MixtureFit):
+            typical = np.where(test.w > 0, test.w, fit.scaling.mean_weight)
+            logs = predictor.log_density(replace(test, weights=typical))
+        folds.append(_Fold(forecast, logs, predictor if keep else None))
+    return folds
 
 
 def out_of_fold(
@@ -180,8 +209,12 @@ def out_of_fold(
     y_factor = response_factor(sample.y, sample.w)
     results = []
     for by_fold in zip(*folds, strict=True):
-        forecast = Forecast.join(forecast for forecast, _ in by_fold)
+        forecast = Forecast.join(fold.forecast for fold in by_fold)
         errors = sample.y[rows] - forecast.mean
-        kept = [predictor for _, predictor in by_fold if predictor is not None]
-        results.append(OutOfFold(rows, forecast, errors, w, units, y_factor, kept))
+        kept = [fold.predictor for fold in by_fold if fold.predictor is not None]
+        logs = [fold.log_densities for fold in by_fold]
+        densities = None if logs[0] is None else np.concatenate(logs)
+        results.append(
+            OutOfFold(rows, forecast, errors, w, units, y_factor, kept, densities)
+        )
     return results

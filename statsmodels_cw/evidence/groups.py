@@ -11,7 +11,7 @@ from scipy.optimize import minimize_scalar
 from ..engine.sample import Sample
 from .explanation import MAX_CLUSTERS, Explanation, small_sample_correction
 from .mixed_model import GroupProducts, MixedFit, fit_mixed
-from .stepwise import with_any_law
+from .stepwise import count_peaks, with_any_law
 from .terms import orthogonal, smooth_terms
 
 _STARTS, _HEAT_STEPS = 8, 4
@@ -85,7 +85,7 @@ def _add_cluster(
 
 
 def _rotated(groups: GroupProducts, single: MixedFit) -> GroupProducts:
-    """Return the groups on the principal axes of their effects, so that these covary."""
+    """Return the groups on their effects' principal axes, so that those may covary."""
     effects, d = _effects(single), groups.width
     turn = np.eye(groups.gram.shape[1])
     turn[:d, :d] = np.linalg.eigh(effects.T @ effects)[1]
@@ -128,8 +128,40 @@ def _one_law(
         sds = np.sqrt(np.einsum("gii->gi", fit.information[0]).clip(1e-12))
         standard = fit.scores[0, 0] / sds
         axes = {0, *np.argsort(fit.variances[0])[-2:]}
-        found += [with_any_law(normal, standard[:, axis]) for axis in sorted(axes)]
+        found += [
+            with_any_law(normal, standard[:, axis], standard[:, :0])
+            for axis in sorted(axes)
+        ]
     return found
+
+
+def _counted_as(explanation: Explanation, count: int) -> Explanation:
+    """Return a mixture's explanation once only `count` of its parts are populations."""
+    verdict = "latent" if count > 1 else "single"
+    return replace(explanation, verdict=verdict, n_clusters=max(count, 1))
+
+
+def _several_laws(
+    groups: GroupProducts, fit: MixedFit, n_own: int, rho: float
+) -> Explanation:
+    """Explain the groups by a mixture; a cluster of one group is an outlier."""
+    sizes = fit.posterior[0].sum(axis=1)
+    found = _explanation("latent", groups, fit, (len(sizes) - 1) * (n_own + 1), rho)
+    if sizes.min() < 1.5:
+        found = replace(found, features=(*found.features, "outliers"))
+    return _counted_as(found, int(np.sum(sizes >= 1.5)))
+
+
+def _several_levels(groups: GroupProducts, start: MixedFit, rho: float) -> Explanation:
+    """Explain the groups by a mixture of levels alone, with a law for each peak."""
+    fit = fit_mixed(groups, 1, start.posterior, start.variances)
+    shares = fit.posterior[0].mean(axis=1)
+    found = _explanation("latent", groups, fit, 2 * (len(shares) - 1), rho)
+    sd = np.median(fit.information[0, :, :1, 0], axis=0) ** -0.5
+    peaks = count_peaks(fit.coef[0, :, 0], sd, shares)
+    if peaks == 1:
+        found = replace(found, features=(*found.features, "group effects"))
+    return _counted_as(found, peaks)
 
 
 def explain_groups(
@@ -150,11 +182,14 @@ def explain_groups(
     rho = _persistence(sample, np.c_[design, sample.y], d)
     groups = _whitened(sample, np.c_[design, sample.y], d, rho)
     found = _one_law("single", groups, 0.0, rho)
+    found += _one_law("single", groups.with_own_variances(), 0.0, rho)
 
     single = fit = _one_cluster(groups)
-    for count in range(2, min(MAX_CLUSTERS, len(groups.sizes) // 2) + 1):
+    for _ in range(2, min(MAX_CLUSTERS, len(groups.sizes) // 2) + 1):
         fit = _add_cluster(groups, n_own, fit, single, rng)
-        found.append(_explanation("latent", groups, fit, (count - 1) * (n_own + 1), rho))
+        found.append(_several_laws(groups, fit, n_own, rho))
+        if n_own and 0 not in shared:
+            found.append(_several_levels(groups, fit, rho))
 
     terms, choosing = smooth_terms(sample.covariates, sample.y[:, 0], sample.w)
     others = orthogonal(design, np.c_[sample.covariates, terms])[1]

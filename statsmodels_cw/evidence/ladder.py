@@ -13,7 +13,7 @@ from ..runtime.seeds import Stream
 from .explanation import MAX_CLUSTERS
 
 _CRITERIA_ROWS = 20_000
-_EFFORT = Effort(n_starts=8, refine=0, n_jobs=1, disp=False)
+LADDER_EFFORT = Effort(n_starts=5, refine=0, n_jobs=1, disp=False)
 
 
 def mixture_ladder(
@@ -22,8 +22,9 @@ def mixture_ladder(
     """Return the fits with one component, two, and so on while the rows allow."""
     fits = []
     with suppress(TooFewRowsError):
-        for count in range(1, MAX_CLUSTERS + 1):
-            fits.append(method.with_clusters(count).fit(sample, _EFFORT, rng))
+        fits.append(method.with_clusters(1).fit(sample, LADDER_EFFORT, rng))
+        while len(fits) < MAX_CLUSTERS and method.with_clusters(2).identifies(sample):
+            fits.append(method.grow(sample, fits[-1], LADDER_EFFORT, rng))
     return fits
 
 

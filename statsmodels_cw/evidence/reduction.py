@@ -17,13 +17,15 @@ _PILE = 0.02  # of the rows, on the least or the greatest value
 _IMPUTATIONS = 15
 
 
-def distinct_rows(sample: Sample, size: int, rng: np.random.Generator) -> Sample:
+def distinct_rows(
+    sample: Sample, size: int, rng: np.random.Generator, with_rare: bool
+) -> Sample:
     """Return about `size` rows of some weight, with one copy of each."""
     sample = sample.counted()
     if isinstance(sample.dependence, RepeatedRows):
         sample = sample.take(np.unique(sample.dependence.blocks, return_index=True)[1])
     rows = sample.draw_rows(size, rng)
-    if len(sample) > 2 * size and sample.dependence.independent:
+    if with_rare and len(sample) > 2 * size and sample.dependence.independent:
         rows = np.union1d(rows, _rare_rows(sample, sample.take(rows)))
     return sample if len(rows) == len(sample) else sample.take(rows)
 

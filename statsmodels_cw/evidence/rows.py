@@ -12,14 +12,16 @@ from .history import past_errors, switching_prior
 from .regions import likeliest_region
 from .stepwise import (
     bic,
-    count_peaks,
     error_features,
+    error_peaks,
     normal_mixture,
     with_flexible_errors,
     with_mixed_errors,
     with_one_scale,
 )
 from .terms import orthogonal, scale_terms, smooth_terms, standardised
+
+_VERY_STRONG = 10  # Kass and Raftery's gain in BIC; with less, no feature is named
 
 
 class _Rows:
@@ -68,8 +70,9 @@ class _Rows:
         """Explain the rows by one regression on `columns`, with errors of any kind."""
         model, features = self._normal(self.ones, columns, self.ones.T, self.ones[:1])
         on_mean = scale_terms(standardised(model.means.T))
+        normal = bic(model)
         model = with_flexible_errors(model, np.hstack([self.scale_terms, on_mean]))
-        features += error_features(model)
+        features += error_features(model) * (normal - bic(model) > _VERY_STRONG)
         found = [self._explanation(verdict, 1, model, penalty, features)]
         for fit in mixtures:
             unequal = with_mixed_errors(model, fit.posterior.T)
@@ -77,10 +80,10 @@ class _Rows:
             found += [
                 self._explanation(verdict, 1, mixed, penalty, features)
                 for mixed in (unequal, equal)
-                if count_peaks(mixed) == 1
+                if error_peaks(mixed) == 1
             ]
             if (
-                verdict == "single" and (peaks := count_peaks(equal)) > 1
+                verdict == "single" and (peaks := error_peaks(equal)) > 1
             ):  # parallel laws
                 found.append(self._explanation("latent", peaks, equal, 0.0, ()))
         return found

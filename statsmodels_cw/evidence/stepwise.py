@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from typing import Any
 from .explanation import Explanation, best_of, small_sample_correction
 from .flexible import NORMAL, POWER, SKEW, TAILS, Flexible, Parameters
 
@@ -92,14 +91,18 @@ def with_flexible_errors(model: Flexible, candidates: np.ndarray) -> Flexible:
         model = best
 
 
+def normal_law(values: np.ndarray) -> Flexible:
+    """Return the normal law that fits some values."""
+    ones = np.ones((len(values), 1))
+    return normal_mixture(values, ones, ones[:, :0], ones[:, 0], ones.T, ones[:1])
+
+
 def with_any_law(
-    explanation: Explanation, normal_scores: np.ndarray, scale_terms: Any = None
+    explanation: Explanation, normal_scores: np.ndarray, candidates: np.ndarray
 ) -> Explanation:
     """Let scores that the explanation takes for normal follow a flexible law."""
-    size = len(normal_scores)
-    ones, nothing = np.ones((size, 1)), np.empty((size, 0))
-    plain = normal_mixture(normal_scores, ones, nothing, ones[:, 0], ones.T, ones[:1])
-    shaped = with_flexible_errors(plain, nothing if scale_terms is None else scale_terms)
+    size, plain = len(normal_scores), normal_law(normal_scores)
+    shaped = with_flexible_errors(plain, candidates)
     extra = shaped.n_params - plain.n_params
     penalty = extra * np.log(size) + small_sample_correction(2 + extra, size)
     penalty -= small_sample_correction(2, size)
@@ -107,7 +110,7 @@ def with_any_law(
         explanation,
         loglik=explanation.loglik + shaped.terms.loglik - plain.terms.loglik,
         penalty=explanation.penalty + penalty,
-        features=tuple(dict.fromkeys(explanation.features + error_features(shaped))),
+        features=explanation.features + error_features(shaped),
     )
     return best_of([explanation, wider])
 
@@ -127,11 +130,15 @@ def with_mixed_errors(single: Flexible, posterior: np.ndarray) -> Flexible:
     return model.with_parameters(scale_coef=single.parameters.scale_coef).fit()
 
 
-def count_peaks(model: Flexible) -> int:
-    """Count the peaks of such errors that hold more than a few outliers."""
+def error_peaks(model: Flexible) -> int:
+    """Count the peaks of such errors."""
     centres = model.parameters.coef[model.places[:, 0]]
     sds = np.exp(model.parameters.log_scale) * np.median(model.spread) / np.sqrt(2)
-    shares = model.terms.posterior.mean(axis=1)
+    return count_peaks(centres, sds, model.terms.posterior.mean(axis=1))
+
+
+def count_peaks(centres: np.ndarray, sds: np.ndarray, shares: np.ndarray) -> int:
+    """Count the peaks of a normal mixture that hold more than a few outliers."""
     grid = np.sort(centres + sds * np.linspace(-3, 3, 61)[:, None], axis=None)
     density = np.exp(-(((grid[:, None] - centres) / sds) ** 2) / 2) @ (shares / sds)
     slopes = np.diff(density)

@@ -3,6 +3,7 @@
 Clusters must beat the best explanation of the rows as one population.
 """
 
+from dataclasses import replace
 from functools import singledispatch
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..local import OLS
 from ..runtime.seeds import Stream
 from ..runtime.workers import one_blas_thread
 from .explanation import Evidence, Explanation, compare
+from .families import explain_family
 from .groups import explain_groups
 from .ladder import mixture_ladder
 from .reduction import (
@@ -41,11 +43,7 @@ def assess(
 
 def expects_continuous(method: Method) -> bool:
     """Return whether the method is least squares, which knows nothing of counts."""
-    return (
-        not isinstance(method, MixtureMethod)
-        or not hasattr(method, "family")
-        or method.family.least_squares
-    )
+    return not isinstance(method, MixtureMethod) or method.family.least_squares
 
 
 def check_response(method: Method, sample: Sample) -> None:
@@ -64,19 +62,30 @@ def weigh_evidence(
     method: Method, sample: Sample, rng: np.random.Generator, n_draws: int
 ) -> Evidence:
     """Compare a line, a curve and mixtures of up to eight regressions."""
-    part = with_few_predictors(distinct_rows(sample, MAX_ROWS, rng))
+    part = distinct_rows(sample, MAX_ROWS, rng, with_rare=expects_continuous(method))
+    part = with_few_predictors(part)
     shared = method.shared if part.x.shape[1] == sample.x.shape[1] else ()
-    hopeless = (two_valued(part.y) and part.groups is None) or fits_exactly(part)
-    if hopeless:
-        only = Explanation("single", 1, np.zeros(1), 0.0)
-        return compare([only], len(part), n_draws, rng)
-    by_response = []
-    for rows in single_responses(continuous(part, rng)):
-        if rows.groups is not None:
-            by_response.append(explain_groups(rows, shared, rng))
-        else:
-            normal = MixtureMethod(OLS(), Geometry(), shared=shared)
-            mixtures = mixture_ladder(normal, rows, rng)[1:]
-            by_response.append(explain_rows(rows, shared, mixtures))
+    mixture = MixtureMethod(OLS(), Geometry(), shared=shared)
+    if isinstance(method, MixtureMethod) and not expects_continuous(method):
+        by_response = [
+            explain_family(replace(mixture, family=method.family), part, rng)
+        ]
+    else:
+        by_response = _explain_responses(mixture, mixture.linearised(part), rng)
     found = [compare(each, len(part), n_draws, rng) for each in by_response]
     return max(found, key=lambda evidence: evidence.statistic)
+
+
+def _explain_responses(
+    normal: MixtureMethod, sample: Sample, rng: np.random.Generator
+) -> list[list[Explanation]]:
+    """Return the explanations of each response, or of their leading combinations."""
+    if fits_exactly(sample) or (two_valued(sample.y) and sample.groups is None):
+        return [[Explanation("single", 1, np.zeros(1), 0.0)]]
+    responses = single_responses(continuous(sample, rng))
+    if sample.groups is not None:
+        return [explain_groups(rows, normal.shared, rng) for rows in responses]
+    return [
+        explain_rows(rows, normal.shared, mixture_ladder(normal, rows, rng)[1:])
+        for rows in responses
+    ]

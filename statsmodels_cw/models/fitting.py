@@ -37,7 +37,7 @@ class Fitting(ABC):
 
     def check_assign(self, assign: Any) -> None:
         """Refuse an assignment rule that this model cannot use."""
-        check_rule(assign)
+        check_rule(assign, self._sample.weights)
         if assign == "compromise" and not isinstance(self._method().local, PLS):
             raise ValueError("assign='compromise' needs a PLS model. Use 'auto' here.")
 
@@ -46,8 +46,6 @@ class Fitting(ABC):
         method = self._method()
         with one_blas_thread():
             method.check_room(method.problem(self._sample))
-
-    _check_assign, _check_data = check_assign, check_data
 
     def _estimate(
         self, effort: Effort, seed: int, start: np.ndarray | None, assign: Any

@@ -29,7 +29,7 @@ class Analysis(Estimate):
     @property
     def textbook(self) -> bool:
         """Whether the exact theory of least squares holds in each cluster."""
-        return not self.method.local.shrinks and not self.searched
+        return self.method.plain_least_squares and not self.searched
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -64,13 +64,3 @@ class Analysis(Estimate):
         """Whether the rows follow one linear law, a curved one, or several."""
         known = self.choice and self.choice.evidence
         return known or assess(self.method, self.sample, self.seed)
-
-    @property
-    def homogeneity(self) -> Evidence:
-        """TEMPORARY."""
-        return self.evidence
-
-    @property
-    def lacks_evidence(self) -> bool:
-        """TEMPORARY."""
-        return self.evidence.verdict == "single"

@@ -26,6 +26,7 @@ _MIMICS = {
     ),
     "common shocks": ("common shocks", "time_effects=True"),
     "overdispersion": ("overdispersion", ""),
+    "another law": ("a spread or a shape that its family lacks", "cov_type='HC0'"),
 }
 
 
