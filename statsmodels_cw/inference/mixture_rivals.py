@@ -51,7 +51,7 @@ def with_rivals(
         runs = climb(mixture, starts, 2 * HEAT_CYCLES, ROUGH)
     ranks = merit(mixture, runs)
     order = np.argsort(-ranks, kind="stable")
-    order = order[(ranks[order] > ranks[0] - _REJECTED) & (order > 0)]
+    order = order[ranks[order] >= ranks[0] - _REJECTED]
     for gap in matched(mixture, runs.theta[order], theta) - theta:
         if is_new(gap):
             root = np.concatenate([root, gap[..., None] / np.sqrt(2)], axis=2)
