@@ -71,3 +71,11 @@ def test_a_mixture_glances_at_its_likelihood():
 def test_wrong_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         cw.clusterwise_ols("y ~ x", ROWS, n_clusters=1).fit().augment(**options)
+
+
+def test_a_polars_frame_is_augmented():
+    polars = pytest.importorskip("polars")
+    results = cw.clusterwise_ols("y ~ x", ROWS, n_clusters=1).fit()
+    new = NEW[["x", "z"]].reset_index(drop=True)
+    assert_frame_equal(results.augment(polars.from_pandas(new)), results.augment(new))
+    assert results.glance()["verdict"][0] == results.verdict

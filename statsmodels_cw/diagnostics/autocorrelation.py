@@ -22,14 +22,18 @@ def has_lagged_response(fit: Regression) -> bool:
         return True
     rows = time_order(fit)[:_ROWS_COMPARED]
     x, y = fit.x[rows], fit.y[rows, None]
+    return _follows(x, y) or _follows(x[::-1], y[::-1])  # newest first
+
+
+def _follows(x: np.ndarray, y: np.ndarray) -> bool:
+    """Return whether a column repeats earlier values of y, but where gaps break it."""
     # The change in a series is often regressed on its earlier level.
     x = np.hstack([x, np.diff(x, axis=0, prepend=np.nan)])
     by_chance = np.sum((np.unique(y, return_counts=True)[1] / len(y)) ** 2)
     for k in range(1, min(_MAX_LAG, len(y) // 2) + 1):
-        for earlier, later in (y[:-k], x[k:]), (y[k:], x[:-k]):  # or newest first
-            equal = np.isclose(later, earlier, rtol=0, atol=1e-6 * y.std())
-            if equal.mean(axis=0).max() > (1 + by_chance) / 2:  # gaps spoil some rows
-                return True
+        equal = np.isclose(x[k:], y[:-k], rtol=0, atol=1e-6 * y.std())
+        if equal.mean(axis=0).max() > (1 + by_chance) / 2:
+            return True
     return False
 
 

@@ -10,7 +10,7 @@ from ..design.messages import listing
 from ..report.tables import Displayed, Report, Table, number
 from ..results import InvalidStatisticError
 from ..results.layout import check_alpha
-from .regression import Regression, as_regression
+from .regression import Equation, Regression, as_equation
 from .span import Span, lengths
 from .terms import factors, find_columns
 
@@ -49,29 +49,32 @@ class BlockTest(Displayed):
             (f"Critical F at {100 * self.alpha:g}%", number(self.critical_value)),
             ("p-value", number(self.pvalue)),
         ]
-        right = [("Df Block", str(self.df_num)), ("Df Residuals", f"{self.df_denom:g}")]
+        df = f"{self.df_denom:g}" if self.df_denom < 1e11 else "inf"
+        right = [("Df Block", str(self.df_num)), ("Df Residuals", df)]
         hypothesis = f"Hypothesis: every coefficient of {listing(self.terms)} is zero."
         table = Table.of_facts(left, right, "Block Test")
         return Report([table], self.notes, hypothesis)
 
 
-def joint_test(fit: Regression, matrix: np.ndarray) -> tuple[float, int, float]:
+def joint_test(fit: Equation, matrix: np.ndarray) -> tuple[float, int, float]:
     """Return F for ``matrix @ params == 0`` by the fit's own covariance, and its df."""
-    if fit.results.df_resid <= 0:
-        raise InvalidStatisticError(
-            "The fit has no residual degree of freedom. Use more rows or fewer terms."
-        )
-    # statsmodels takes the covariance's rank as it comes, so units must not set it.
-    matrix = matrix / lengths((matrix @ fit.root).T)[:, None]
+    if isinstance(fit, Regression):
+        if fit.results.df_resid <= 0:
+            raise InvalidStatisticError(
+                "The fit has no residual degree of freedom. Use more rows or fewer terms."
+            )
+        # statsmodels takes the covariance's rank as it comes, so units must not set it.
+        matrix = matrix / lengths((matrix @ fit.root).T)[:, None]
     test = fit.results.f_test(matrix)
     return float(np.squeeze(test.fvalue)), int(test.df_num), float(test.df_denom)
 
 
-def _hypothesis(fit: Regression, block: np.ndarray) -> np.ndarray:
+def _hypothesis(fit: Equation, block: np.ndarray) -> np.ndarray:
     """Return the constraints that dropping the block would really impose."""
     identity = np.eye(len(fit.names))
-    if fit.estimable[block].all() or not fit.least_squares:
-        return identity[block[fit.estimable[block]]]
+    known = fit.estimable[block]
+    if known.all() or not (isinstance(fit, Regression) and fit.least_squares):
+        return identity[block[known]]
     span = Span(fit.results.model.wexog / fit.column_lengths)
     return span.testable(block) @ identity[block] * fit.column_lengths
 
@@ -106,7 +109,7 @@ def block_test(results: Any, terms: Any, alpha: float = 0.05) -> BlockTest:
     0.79
     """
     check_alpha(alpha)
-    fit = as_regression(results)
+    fit = as_equation(results)
     found = find_columns(fit, terms)
     block = np.unique(np.concatenate(list(found.values())))
     matrix = _hypothesis(fit, block)

@@ -84,7 +84,7 @@ class HandTable(NotedFrame):
     """A table to be checked by hand: in one piece, and with digits to spare."""
 
     _max_width = np.inf
-    # These hold one figure each, which is printed under the table.
+    # A column of these that holds one figure is printed under the table.
     _single = ("t_critical", "rsquared", "rsquared_adj", "sigma")
     _exact = ("sum_sq", "mean_sq", "estimate", "std_err")
 
@@ -96,10 +96,13 @@ class HandTable(NotedFrame):
         return significant(value, 7 if column in self._exact else 5)
 
     def _columns_shown(self) -> tuple[list[Any], list[str]]:
-        single = self.loc[:, self.columns.isin(self._single)].max().dropna()
-        figures = [f"{name} = {significant(v, 6)}" for name, v in single.items()]
-        names = [name for name in self.columns if name not in self._single]
-        return names, [", ".join(figures) + "."] if figures else []
+        single = {}
+        for name in self.columns.intersection(self._single):
+            texts = {significant(value, 6) for value in self[name].dropna()}
+            if len(texts) == 1:
+                single[name] = f"{name} = {texts.pop()}"
+        names = [name for name in self.columns if name not in single]
+        return names, [", ".join(single.values()) + "."] if single else []
 
 
 def _runs(rows: list[list[str]], width: float) -> Iterator[list[int]]:

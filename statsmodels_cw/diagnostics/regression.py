@@ -10,6 +10,8 @@ from statsmodels.regression.linear_model import WLS, RegressionResults
 
 from ..results import ClusterResults, ClusterwiseResults, InvalidStatisticError
 from ..results.cluster import MultipleResponseCluster
+from ..results.coefficients import Coefficients
+from ..results.experts import EquationResults
 from ..results.mixture import ComponentResults
 from .span import Span, lengths
 
@@ -17,30 +19,12 @@ EXACT = 1e-26  # squared residuals below this share of the response's are roundi
 
 
 @dataclass(frozen=True)
-class Regression:
-    """A linear fit of one response.
-
-    With v the response times `root_weights`, the fitted v is
-    ``scores @ scores.T @ v`` and the coefficients are ``root @ scores.T @ v``.
-    The scores are orthogonal, and of length one unless the fit shrinks.
-    """
+class Equation:
+    """Coefficients with valid tests, however they were estimated."""
 
     results: Any  # its own bse, pvalues and f_test are the valid ones
-    rows: pd.Index
     terms: dict[str, slice]
-    scores: np.ndarray
-    root: np.ndarray
     estimable: np.ndarray
-    least_squares: bool = True
-    searched: bool = False
-    # A mixture fits a component to all rows, in part. `scores` and `root` then
-    # describe the rows that bear its label, but do not give its equation.
-    soft: bool = False
-    # Of each qualitative term, with the baseline.
-    levels: dict[str, list[str]] = field(default_factory=dict)
-    response_lags: tuple[int, ...] = ()  # the columns that the formula made by lag()
-    time: np.ndarray | None = None
-    groups: np.ndarray | None = None
 
     @property
     def response(self) -> str:
@@ -51,6 +35,35 @@ class Regression:
     def names(self) -> list[str]:
         """The columns' names."""
         return [str(name) for name in self.results.model.exog_names]
+
+    @property
+    def inference_notes(self) -> list[str]:
+        """Where the tests come from, if not from the textbook."""
+        return [self.results.cov_kwds["description"]]
+
+
+@dataclass(frozen=True)
+class Regression(Equation):
+    """A linear fit of one response, to rows of its own.
+
+    With v the response times `root_weights`, the fitted v is
+    ``scores @ scores.T @ v`` and the coefficients are ``root @ scores.T @ v``.
+    The scores are orthogonal, and of length one unless the fit shrinks.
+    """
+
+    rows: pd.Index
+    scores: np.ndarray
+    root: np.ndarray
+    least_squares: bool = True
+    searched: bool = False
+    # A mixture fits a component to all rows, in part. `scores` and `root` then
+    # describe the rows that bear its label, but do not give its equation.
+    soft: bool = False
+    # Of each qualitative term, with the baseline.
+    levels: dict[str, list[str]] = field(default_factory=dict)
+    response_lags: tuple[int, ...] = ()  # the columns that the formula made by lag()
+    time: np.ndarray | None = None
+    groups: np.ndarray | None = None
 
     @property
     def x(self) -> np.ndarray:
@@ -143,6 +156,19 @@ class Regression:
 
 
 def as_regression(results: Any) -> Regression:
+    """Read a fit that has sums of squares and a hat matrix of its own."""
+    fit = as_equation(results)
+    if not isinstance(fit, Regression):
+        raise InvalidStatisticError(
+            "This tool needs a regression with its own sums of squares and hat matrix. "
+            "A cluster with shared coefficients or absorbed effects has none, nor has a "
+            "component of another family than the Gaussian. Use coefficient_tests, "
+            "block_test or the whole fit's plot_fit."
+        )
+    return fit
+
+
+def as_equation(results: Any) -> Equation:
     """Read statsmodels' OLS or WLS results, a one-cluster fit, or a cluster."""
     if isinstance(results, ClusterwiseResults):
         if results.n_clusters > 1:
@@ -157,31 +183,35 @@ def as_regression(results: Any) -> Regression:
             "This fit has several responses. Pass one of them, such as "
             f"res.clusters[{results.cluster}][{next(iter(results))!r}]."
         )
+    if isinstance(results, EquationResults):
+        raise InvalidStatisticError(
+            "A mixture fitted with alpha has no valid tests: the penalty biases its "
+            "coefficients. Leave out alpha."
+        )
+    if not isinstance(results, Coefficients):
+        return _from_statsmodels(results)
+    if not isinstance(results, ClusterResults) or results._fit.shared_root is not None:
+        return Equation(results, results.terms, np.asarray(results.estimable))
     if isinstance(results, ComponentResults) and results.searched:
         rows, estimable = results.row_labels, np.asarray(results.estimable)
         own = _on_own_columns(results, rows, results.terms)
         return replace(own, estimable=estimable, searched=True, soft=True)
-    if isinstance(results, ClusterResults):
-        return _from_cluster(results)
-    return _from_statsmodels(results)
+    return _from_cluster(results)
 
 
 def _from_cluster(cluster: ClusterResults) -> Regression:
     fit, rows, method = cluster._fit, cluster._rows, cluster._analysis.method
     scores = cluster._unit_scores
-    root = np.vstack([-fit.x_mean @ fit.root, fit.root])
-    if method.geometry.intercept:
-        level = fit.weight**-0.5
-        scores = np.column_stack([np.full(len(rows), level), scores])
-        root = np.column_stack([level * np.eye(len(root), 1), root])
+    if fit.centred:
+        scores = np.column_stack([np.full(len(rows), fit.weight**-0.5), scores])
     return Regression(
         results=cluster,
         rows=cluster.row_labels,
         terms=cluster.terms,
         scores=scores * np.sqrt(rows.w)[:, None],
-        root=cluster._layout.in_design_order(root),
+        root=cluster._layout.in_design_order(fit.own_root),
         estimable=np.asarray(cluster.estimable),
-        least_squares=method.local.affine_invariant,
+        least_squares=not method.local.shrinks,
         searched=cluster.searched,
         levels=cluster._layout.data.levels,
         response_lags=cluster._layout.data.response_lags,
@@ -213,7 +243,7 @@ def _on_own_columns(
     scale = lengths(results.model.wexog)
     span = Span(results.model.wexog / scale)
     root = span.root / scale[:, None]
-    return Regression(results, rows, terms, span.basis, root, span.estimable)
+    return Regression(results, terms, span.estimable, rows, span.basis, root)
 
 
 def _check_statsmodels(results: Any) -> None:

@@ -24,7 +24,7 @@ class Calibration(Fitted):
     """New rows against a fit: how unusual they are, and how well they are predicted."""
 
     def distances(
-        self, exog: Any = None, alpha: float = ALPHA, *, groups: Any = None
+        self, exog: Any = None, alpha: float = ALPHA, **row_values: Any
     ) -> pd.DataFrame:
         """Measure how far rows lie from the calibration of a PLS or PCR model.
 
@@ -39,7 +39,7 @@ class Calibration(Fitted):
             the limits for rows that were fitted.
         alpha : float
             The share of ordinary rows that exceeds each limit.
-        groups : array, optional
+        **row_values
             As in `predict`.
 
         Returns
@@ -66,7 +66,7 @@ class Calibration(Fitted):
         require_components(analysis, 0)
         if exog is None:
             return self._fitted_distances(alpha)
-        request, domain = self._layout.request(exog, groups), analysis.domain
+        request, domain = self._layout.request(exog, **row_values), analysis.domain
         assert domain is not None
         labels = analysis.predictor.probabilities(request.rows).argmax(axis=1)
         parts = labels, domain.distances(request.rows.x, labels)
@@ -84,13 +84,19 @@ class Calibration(Fitted):
         index = pd.Index(data.positions) if data.index is None else data.index
         return _frame(fit.labels, found, limits, index)
 
-    def _outside(self, exog: Any, groups: Any = None) -> np.ndarray | None:
+    def _outside(self, exog: Any, **row_values: Any) -> np.ndarray | None:
         """Mark the new rows beyond a limit; None for a model without components."""
         if self._analysis.fit.clusters[0].components is None:
             return None
-        return self.distances(exog, groups=groups)["outside"].to_numpy()
+        return self.distances(exog, **row_values)["outside"].to_numpy()
 
-    def evaluate(self: Any, exog: Any, endog: Any = None, **options: Any) -> Accuracy:
+    def evaluate(
+        self: Any,
+        exog: Any,
+        endog: Any = None,
+        method: str = "weighted",
+        **row_values: Any,
+    ) -> Accuracy:
         """Predict a test set, and compare with its measured responses.
 
         Parameters
@@ -99,8 +105,8 @@ class Calibration(Fitted):
             Rows that were not used to fit or to choose the model.
         endog : array_like, optional
             Their responses; by default they are read from `exog`.
-        **options
-            `method`, `groups` and the other arguments of `predict`.
+        method, **row_values
+            As in `predict`.
 
         Returns
         -------
@@ -115,10 +121,10 @@ class Calibration(Fitted):
         >>> res.evaluate(data[16:]).nobs
         8
         """
-        predicted = self.predict(exog, **options)
+        predicted = self.predict(exog, method, **row_values)
         measured = self._layout.responses(exog) if endog is None else endog
         return Accuracy(
             *paired(measured, predicted),
             self._layout.data.response_names,
-            outside=self._outside(exog, options.get("groups")),
+            outside=self._outside(exog, **row_values),
         )

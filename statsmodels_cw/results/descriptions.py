@@ -62,6 +62,8 @@ def cluster_means(
 class Descriptions(Fitted):
     """A fit's profile, members and equations."""
 
+    _linear_scale = ""  # the link, if the coefficients act on another scale than y
+
     def profile(self, columns: Any = None) -> pd.DataFrame:
         """Describe the clusters: the means of numbers and the shares of levels.
 
@@ -142,6 +144,7 @@ class Descriptions(Fitted):
         -------
         tuple of str
             One for each cluster, with a line for each response. It prints as lines.
+            With a link function, the left side is the link of the mean.
 
         Examples
         --------
@@ -160,6 +163,11 @@ class Descriptions(Fitted):
             name = name.replace("\n", " ")
             return f"`{name}`" if raw and not name.isidentifier() else name
 
+        def left(response: str) -> str:
+            link = self._linear_scale
+            text = f"{link}(E[{quoted(response)}])" if link else quoted(response)
+            return text + " - offset" * (sample.offset is not None)
+
         names = ["", *map(quoted, self._layout.predictor_names)]
         reach = np.r_[1, np.maximum(sample.x.max(axis=0), -sample.x.min(axis=0))]
         overall = mean_and_sd(sample.y, sample.w)[1]
@@ -169,8 +177,10 @@ class Descriptions(Fitted):
             own = mean_and_sd(sample.y[inside], sample.w[inside])[1]
             tolerances = np.where(own > 0, own, overall) / 10 ** int(digits)
             coefficients = cluster.coefficients.T
+            if self._linear_scale:  # it has no units
+                tolerances[:] = 0.1 ** int(digits)
             lines = [
-                equation(quoted(response), coefficients[j], names, reach, tolerances[j])
+                equation(left(response), coefficients[j], names, reach, tolerances[j])
                 for j, response in enumerate(data.response_names)
             ]
             texts.append("\n".join(lines))

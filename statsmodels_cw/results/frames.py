@@ -159,7 +159,7 @@ class Frames(Fitted):
         conf_level : float
             Their coverage.
         **options
-            `method`, `groups` and `concomitant`, as in `predict`.
+            `method`, `groups` and the others, as in `predict`.
 
         Returns
         -------
@@ -189,7 +189,7 @@ class Frames(Fitted):
                 added |= {".lower": bounds[:, ::2], ".upper": bounds[:, 1::2]}
             options.pop("method", None)
             clusters = self.predict_cluster(newdata, **options)
-            outside = self._outside(newdata, options.get("groups"))
+            outside = self._outside(newdata, **options)
             frame = self._new_frame(newdata, options)
         columns = {".cluster": np.asarray(clusters)}
         responses = self._layout.data.response_names

@@ -224,3 +224,31 @@ def test_printed_tables_can_be_checked_by_hand(frame, unit):
     assert_allclose(explained[:3], [fit.ess, 2, fit.mse_model], 1e-6)
     slope = printed(cw.coefficient_tests(fit), "b ")
     assert_allclose(slope[:2], [fit.params["b"], fit.bse["b"]], 1e-6)
+
+
+def test_a_fit_with_its_own_cov_type_matches_statsmodels(frame):
+    expected = smf.ols("y ~ a + b", frame).fit(cov_type="HC1")
+    res = cw.clusterwise_ols("y ~ a + b", frame, n_clusters=1).fit(cov_type="HC1")
+    for tool in cw.coefficient_tests, cw.anova_table:
+        assert_allclose(tool(res), tool(expected))
+        assert "HC1 covariance" in " ".join(tool(res).notes)
+
+
+def test_shared_terms_and_families_have_tests_but_no_sums_of_squares(frame):
+    frame["count"] = np.random.default_rng(0).poisson(np.exp(1 + frame["a"] / 3))
+    shared = cw.clusterwise_ols("y ~ a", frame, shared="~ b + c").fit_partition("h")
+    counts = cw.regression_mixture(
+        "count ~ a + b + c", frame, family="poisson", n_clusters=1
+    )
+    counts = counts.fit(cov_type="nonrobust")
+    joint = smf.ols("y ~ h * a + b + c", frame).fit()
+    glm = smf.glm("count ~ a + b + c", frame, family=sm.families.Poisson()).fit()
+    for fit, expected in (shared.clusters[0], joint), (counts, glm):
+        found = cw.coefficient_tests(fit).loc["b"]
+        assert_allclose(found["estimate"], expected.params["b"], 1e-5)
+        assert_allclose(found["std_err"], expected.bse["b"], 0.03)
+        statistic = expected.f_test("b, c").fvalue
+        assert_allclose(cw.block_test(fit, "b + c").statistic, statistic, 0.06)
+        for tool in cw.anova_table, cw.influence_report, cw.residual_tests, cw.stepwise:
+            with pytest.raises(cw.InvalidStatisticError, match="hat matrix"):
+                tool(fit)

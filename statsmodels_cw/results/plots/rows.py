@@ -38,7 +38,7 @@ class RowPlots(Plotting):
     """Plots of the rows: their fit and their memberships."""
 
     _fitted: Any
-    _linear_scale = ""  # the link, if the coefficients act on another scale than y
+    _linear_scale: str
 
     def _partial_residuals(self) -> np.ndarray:
         """Return the residuals (n, q) on the scale of the linear predictor."""
