@@ -61,7 +61,7 @@ def joint_test(fit: Equation, matrix: np.ndarray) -> tuple[float, int, float]:
     if isinstance(fit, Regression):
         if fit.results.df_resid <= 0:
             raise InvalidStatisticError(
-                "The fit has no residual degree of freedom. Use more rows or fewer terms."
+                "The fit has no residual degree of freedom. Use fewer terms."
             )
         # statsmodels takes the covariance's rank as it comes, so units must not set it.
         matrix = matrix / lengths((matrix @ fit.root).T)[:, None]

@@ -161,8 +161,8 @@ def as_regression(results: Any) -> Regression:
     if not isinstance(fit, Regression):
         raise InvalidStatisticError(
             "This tool needs a regression with its own sums of squares and hat matrix. "
-            "A cluster with shared coefficients or absorbed effects has none, nor has a "
-            "component of another family than the Gaussian. Use coefficient_tests, "
+            "A cluster with shared coefficients or absorbed effects has none, nor has "
+            "a component of another family than the Gaussian. Use coefficient_tests, "
             "block_test or the whole fit's plot_fit."
         )
     return fit

@@ -69,9 +69,9 @@ class Calibration(Fitted):
         request, domain = self._layout.request(exog, **row_values), analysis.domain
         assert domain is not None
         labels = analysis.predictor.probabilities(request.rows).argmax(axis=1)
-        parts = labels, domain.distances(request.rows.x, labels)
+        found = request.filled(domain.distances(request.rows.x, labels))
         limits = request.filled(domain.limits(alpha)[labels])
-        return _frame(*map(request.filled, parts), limits, request.index)
+        return _frame(request.filled(labels), found, limits, request.index)
 
     def _fitted_distances(self, alpha: float) -> pd.DataFrame:
         sample, fit, data = self._analysis.sample, self._analysis.fit, self._layout.data

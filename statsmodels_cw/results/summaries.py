@@ -47,7 +47,8 @@ class Summaries(Fitted):
         if self.n_components is not None:
             figures["Components"] = np.asarray(self.n_components)
         variances = [fit.variance[response] for fit in fits]
-        return figures | {"Residual std. error": np.sqrt(variances)}
+        figures["Residual std. error"] = np.sqrt(variances)
+        return figures
 
     def _extra_tables(self: Any) -> list[Table]:
         """Return the tables that follow the coefficients."""

@@ -19,7 +19,7 @@ from .accuracy import response_position
 from .fitted import Fitted
 from .frames import membership_tests, rmse_by_response
 from .summaries import largest_terms, shared_columns
-from .verdict import verdict_sentence
+from .verdict import finding
 
 STAR_LEVELS = (0.1, 0.05, 0.01)
 _MAX_TERMS, _MAX_DECIMALS = 40, 7
@@ -197,7 +197,7 @@ class _TableBuilder:
             tests = self.tests[i, :2] if shared[i] else self.tests[i]
             above, below = _estimate_rows(names[i], tests, self.digits, self.stars)
             rows = (
-                self._row(above, _pvalue(equal[i]) * (not shared[i])),
+                self._row(above, _pvalue(equal.item(i)) * (not shared[i])),
                 self._row(below),
             )
             (common if shared[i] else own).rows.extend(rows)
@@ -248,7 +248,7 @@ class _TableBuilder:
         if self.stars:
             marks = (f"{'*' * i} p < {p:g}" for i, p in enumerate(self.stars, 1))
             notes.append(", ".join(marks) + ".")
-        notes += [own] if first == own else [f"Pooled: {first}", f"Clusters: {own}"]
+        notes += [own] if own.startswith(first) else [f"Pooled: {first}", f"Clusters: {own}"]
         if self.count > 1:
             notes.append(
                 "p (equal): Wald test that all clusters have the same coefficient."
@@ -260,5 +260,5 @@ class _TableBuilder:
         notes.append("Cross-validation predicts held-out rows without their response.")
         notes += self.results._extra_notes()
         if self.analysis.searched:
-            notes.append(verdict_sentence(self.layout, self.analysis))
+            notes.append(finding(self.analysis.evidence))
         return notes

@@ -86,7 +86,7 @@ class Comparison:
         self, candidate: ClusterwiseModel, keep: bool = False
     ) -> list[OutOfFold]:
         learn, rng = Searcher(candidate.method(), self.effort), deepcopy(self.rng)
-        options = self.fold_options | {"keep": keep}
+        options: dict[str, Any] = self.fold_options | {"keep": keep}
         return out_of_fold(
             self.model.sample, self.splits, learn, self.rules, rng, **options
         )

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..assign import check_method
 from ..engine.capacity import TooFewRowsError
-from ..engine.mixture.fit import Criteria, MixtureFit
+from ..engine.mixture.fit import Criteria
 from ..engine.mixture.method import MixtureMethod
 from ..engine.partition.search import Effort
 from ..evidence.folds import FOLD_EFFORT
@@ -28,7 +28,7 @@ from .comparison import Comparison, Entry, is_count
 from .splits import read_splits
 from .validation import check_model
 
-_Mixtures = dict[ClusterwiseModel | None, MixtureFit]
+_Mixtures = dict[ClusterwiseModel | None, Any]  # the fits that have a likelihood
 
 
 class Selection(Displayed):
@@ -109,10 +109,11 @@ class Selection(Displayed):
         return Report([Table(rows, names, "Model Selection")], notes)
 
     def _component_notes(self) -> list[str]:
-        notes, table = [], self._all
+        notes: list[str] = []
+        table = self._all
         asked = list(filter(is_count, self._asked.get("n_components", ())))
         if not asked:
-            return notes
+            return []
         most = max(filter(is_count, table["n_components"]))
         if most < max(asked):
             notes.append(
@@ -210,7 +211,7 @@ def _grid(
         fixed_by_model = options and not is_auto(model.n_clusters)
         n_clusters = model.n_clusters if fixed_by_model else range(1, 7)
     counts = {whole_number(k, "n_clusters") for k in _values(n_clusters, "n_clusters")}
-    grid = {"n_clusters": sorted(counts | {1})}
+    grid: dict[str, list[Any]] = {"n_clusters": sorted(counts | {1})}
     grid |= {name: _values(given, name) for name, given in options.items()}
     if is_count(own := model.options.get("n_components")):
         grid.setdefault("n_components", [own])  # so that the table shows what was used
