@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+import statsmodels.formula.api as smf
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.model_selection import KFold, PredefinedSplit, cross_val_predict
 
@@ -136,3 +138,17 @@ def test_the_plot_runs_along_the_setting_that_varies():
 def test_a_mixture_plots_its_criteria():
     found = cw.select(cw.regression_mixture("y ~ x1", two_planes()), [1, 2], cv=2)
     assert_allclose(drawn(found).containers[0][0].get_xydata()[:, 1], found.table.bic)
+
+
+def test_the_log_score_is_that_of_statsmodels_on_held_out_rows():
+    rows = ROWS.assign(y=np.random.default_rng(0).poisson(np.exp(1 + ROWS.x1 / 2)))
+    logs = []
+    for train, test in PAIRS:
+        glm = smf.poisson("y ~ x1", rows.iloc[train]).fit(disp=0)
+        logs += list(stats.poisson.logpmf(rows.y[test], glm.predict(rows.iloc[test])))
+    model = cw.regression_mixture("y ~ x1", rows, family="poisson", n_clusters=1)
+    found = cw.cross_validate(model, FOLDS)
+    assert_allclose(
+        [found.log_score, found.log_score_se], [np.mean(logs), stats.sem(logs)]
+    )
+    assert_allclose(cw.select(model, 1, cv=FOLDS).table.log_score, np.mean(logs))

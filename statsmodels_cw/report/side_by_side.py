@@ -2,12 +2,11 @@
 
 import html
 import re
-import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .escaping import for_latex
-from .tables import PLAIN_TEXT, WIDTH, Report, Table
+from .tables import PLAIN_TEXT, Report, Table, wrapped
 
 _FIGURE = re.compile(r"(\(?-?[\d.]+)(?:e([-+]\d+))?(\)?)(\**)")
 
@@ -139,8 +138,7 @@ class PaperTable(Report):
 
     def as_text(self) -> str:
         """Return the table as plain text."""
-        notes = [textwrap.fill(note, WIDTH) for note in self._notes]
-        return "\n".join([self.tables[0].as_text(), *notes])
+        return "\n".join([self.tables[0].as_text(), *map(wrapped, self._notes)])
 
     def as_latex(self) -> str:
         """Return a ``table`` environment; it needs the booktabs package."""

@@ -47,6 +47,11 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
+def wrapped(text: str, indent: str = "") -> str:
+    """Break a paragraph into lines, but not at its hyphens."""
+    return textwrap.fill(text, WIDTH, subsequent_indent=indent, break_on_hyphens=False)
+
+
 class Table(SimpleTable):
     """Rows of text. Columns listed in `left` are labels; the others are figures."""
 
@@ -179,9 +184,9 @@ class Report(Summary):
 
     def as_text(self) -> str:
         """Return the summary as plain text."""
-        notes = [textwrap.fill(n, WIDTH, subsequent_indent="    ") for n in self._notes]
+        notes = [wrapped(note, "    ") for note in self._notes]
         tables = [table.as_text() for table in self.tables]
-        headline = textwrap.fill(self.headline, WIDTH)
+        headline = wrapped(self.headline)
         return self._join(headline, tables, "\n".join(["Notes:", *notes]))
 
     def as_html(self) -> str:

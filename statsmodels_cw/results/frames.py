@@ -121,9 +121,11 @@ class Frames(Fitted):
         """
         analysis = self._analysis
         rsquared = rmse = np.full(self._layout.n_responses, np.nan)
+        log_score = np.nan
         with suppress(TooFewRowsError):
             held_out = analysis.validation.held_out()
             rsquared, rmse = held_out.rsquared, rmse_by_response(held_out)
+            log_score = held_out.log_score
         tested = analysis.searched or self.n_clusters == 1
         columns = {
             "response": self._layout.data.response_names,
@@ -138,6 +140,7 @@ class Frames(Fitted):
         }
         if hasattr(self, "icl"):
             columns |= {key: getattr(self, name) for key, name in _LIKELIHOOD.items()}
+            columns["cv.log.score"] = log_score
         return self._named_if_several(pd.DataFrame(columns))
 
     def augment(

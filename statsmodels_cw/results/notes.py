@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ..report.tables import counted
 from .analysis import Analysis
 from .layout import Layout
@@ -55,6 +57,11 @@ def on_validation(layout: Layout, analysis: Analysis) -> list[str]:
             "is true, because the response helps to assign the rows. The "
             "cross-validated figures predict held-out rows without their response: "
             "compare models by those."
+        )
+    if not np.isnan(analysis.validation.held_out().log_score):
+        notes.append(
+            "The log score is the mean log-likelihood of a held-out row; higher is "
+            "better. It judges the whole distribution, and R-squared only its mean."
         )
     if layout.n_responses > 1:
         notes.append(

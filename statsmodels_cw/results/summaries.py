@@ -215,6 +215,10 @@ def _validation(layout: Layout, analysis: Analysis) -> tuple[Facts, list[str]]:
     if held_out is not single:
         facts.append(("  with one regression", fixed(single.rsquared.mean())))
     facts.append(("RMSE (cross-validated)", number(held_out.rmse)))
+    if not np.isnan(held_out.log_score):
+        facts.append(("Log score (cross-validated)", number(held_out.log_score)))
+        if held_out is not single:
+            facts.append(("  with one regression", number(single.log_score)))
     return facts, notes.on_validation(layout, analysis)
 
 

@@ -221,6 +221,12 @@ class _TableBuilder:
                 value for figures in pooled for value in figures.get(name, [np.nan])
             ]
             rows.append(self._row([name, *map(_figure, [*first, *values])]))
+        if "Observations" not in own:  # a mixture's rows belong to every component
+            totals = {"Observations": self.results.nobs}
+            if (groups := self.layout.data.group_names) is not None:
+                totals["Groups"] = len(groups)
+            for name, total in totals.items():
+                rows.append(self._row([name, *[_figure(total)] * len(self.fits)]))
         return Section("", rows)
 
     def fit(self) -> Section:
@@ -235,6 +241,8 @@ class _TableBuilder:
             figures["Cross-validated RMSE"] = [
                 rmse_by_response(held)[j] for held in both
             ]
+            if not np.isnan(both[0].log_score):
+                figures["Cross-validated log score"] = [h.log_score for h in both]
         return Section(
             "", [self._row([k, *map(_figure, v)]) for k, v in figures.items()]
         )
@@ -248,7 +256,9 @@ class _TableBuilder:
         if self.stars:
             marks = (f"{'*' * i} p < {p:g}" for i, p in enumerate(self.stars, 1))
             notes.append(", ".join(marks) + ".")
-        notes += [own] if own.startswith(first) else [f"Pooled: {first}", f"Clusters: {own}"]
+        notes += (
+            [own] if own.startswith(first) else [f"Pooled: {first}", f"Clusters: {own}"]
+        )
         if self.count > 1:
             notes.append(
                 "p (equal): Wald test that all clusters have the same coefficient."

@@ -36,6 +36,9 @@ class CrossValidation(Displayed):
         The number of splits.
     accuracy : Accuracy
         Each response's error in its own units, with its bias, slope and RPD.
+    log_score, log_score_se : float
+        For a mixture, the mean log-likelihood of a held-out row (higher is better) and
+        its standard error; NaN for other models.
     """
 
     rmse: float
@@ -44,6 +47,8 @@ class CrossValidation(Displayed):
     predictions: Any
     n_folds: int
     accuracy: Accuracy
+    log_score: float
+    log_score_se: float
 
     @property
     def table(self) -> pd.DataFrame:
@@ -61,6 +66,9 @@ class CrossValidation(Displayed):
             ("R-squared", fixed(np.mean(self.rsquared))),
             ("Folds", str(self.n_folds)),
         ]
+        if not np.isnan(self.log_score):
+            left.append(("Log score", number(self.log_score)))
+            left.append(("Std. error", number(self.log_score_se)))
         tables = [Table.of_facts(left, right, "Cross-Validation")]
         if len(self.table) == 1:
             return Report(tables)
@@ -154,4 +162,6 @@ def cross_validate(
             layout.data.response_names,
             weights=held_out.weights,
         ),
+        held_out.log_score,
+        held_out.log_score_se,
     )
