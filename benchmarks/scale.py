@@ -103,7 +103,7 @@ def many_levels():
     for n, levels in ((4_000, 200), (40_000, 400)):
         x, f, z = rng.normal(size=n), rng.integers(levels, size=n), np.arange(n) % 2
         y = (4 * z - 2) * x + rng.normal(size=levels)[f] + 0.5 * rng.normal(size=n)
-        data = pd.DataFrame({"y": y, "x": x, "f": f.astype(str)})
+        data = pd.DataFrame({"y": y, "x": x, "f": pd.Categorical(f)})
         for build in (cw.clusterwise_ols, cw.clusterwise_pls, cw.clusterwise_ridge):
             model = build("y ~ x + f", data, n_clusters=2)
             res, seconds = timed(partial(model.fit, disp=False))

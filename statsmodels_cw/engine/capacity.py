@@ -13,8 +13,7 @@ class TooFewRowsError(ValueError):
 
 def check_capacity(problem: Problem) -> None:
     """Refuse a problem that has no admissible partition."""
-    matrix, count = problem.matrix, problem.n_clusters
-    n = int(problem.unit_sizes.sum())
+    matrix, count, n = problem.matrix, problem.n_clusters, problem.n_rows
     if not matrix.local.shrinks and n <= matrix.rank + matrix.intercept:
         raise TooFewRowsError(
             f"Least squares would fit these {n} rows exactly: there are too many "

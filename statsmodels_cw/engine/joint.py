@@ -4,7 +4,7 @@ By the Frisch-Waugh-Lovell theorem, the shared coefficients are those of one poo
 regression, once each cluster's own columns are partialled out of its rows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,6 +19,7 @@ from .scaling import Scaling, mean_and_sd
 class _Partialled:
     """A cluster's regression of the shared columns and y on its own columns."""
 
+    n_rows: int
     weight: float
     x_mean: np.ndarray  # what x is centred on: zero without an intercept of its own
     y_mean: np.ndarray
@@ -56,6 +57,7 @@ class _Partialled:
         varies = (unit > 0) & ~shared[1:]
         estimable = estimable_terms(axes, x_mean * ~shared[1:], varies, scaling.factor)
         return cls(
+            len(rows),
             float(rows.w.sum()),
             x_mean,
             y_mean,
@@ -67,7 +69,7 @@ class _Partialled:
 
 
 def fit_jointly(
-    parts: Sequence[Sample],
+    parts: Iterable[Sample],
     shared: Sequence[int],
     scaling: Scaling,
     intercept: bool,
@@ -80,9 +82,9 @@ def fit_jointly(
     """
     size = 1 + len(scaling.factor)
     mask = np.isin(np.arange(size), shared) & np.r_[intercept, np.ones(size - 1, bool)]
-    count, n = np.count_nonzero(mask), sum(map(len, parts))
-    precisions = np.ones(len(parts)) if precisions is None else precisions
     fits = [_Partialled.of(rows, mask, scaling, intercept) for rows in parts]
+    count, n = int(mask.sum()), sum(fit.n_rows for fit in fits)
+    precisions = np.ones(len(fits)) if precisions is None else precisions
     left = [fit.residuals * np.sqrt(p) for fit, p in zip(fits, precisions, strict=True)]
 
     pooled = np.vstack(left)
@@ -99,14 +101,13 @@ def fit_jointly(
     to_terms = np.diag(np.r_[1.0, scaling.factor])
     to_terms[0, 1:] = -scaling.x_mean * scaling.factor * mask[0]
     spread = np.r_[1.0, scaling.x_sd]
+    live, own_intercept = np.r_[True, scaling.factor > 0], intercept and not mask[0]
     clusters = []
-    for rows, fit, weighted in zip(parts, fits, left, strict=True):
+    for fit, weighted in zip(fits, left, strict=True):
         effect = to_terms[:, mask] - fit.coef[:, :count]
         coef = fit.coef[:, count:] + effect @ common
         residuals = fit.residuals[:, count:] - fit.residuals[:, :count] @ common
         doubt = np.linalg.norm(effect @ unknown, axis=1) * spread
-        live = np.r_[True, scaling.factor > 0]
-        own_intercept = intercept and not mask[0]
         # The cluster's part of the trace of the hat matrix.
         df = fit.root.shape[1] + np.sum((weighted[:, :count] @ root) ** 2)
         df = round(float(df) + own_intercept, 9)
@@ -120,7 +121,7 @@ def fit_jointly(
             root=fit.root,
             df_model=max(df - intercept, 0.0),
             ssr=np.sum(residuals**2, axis=0),
-            df_resid=len(rows) - df,
+            df_resid=fit.n_rows - df,
             estimable=fit.estimable & live & (doubt < 1e-7),
             components=None,
             centred=own_intercept,

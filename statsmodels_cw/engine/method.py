@@ -5,15 +5,14 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from ..runtime.workers import one_blas_thread
-from .capacity import TooFewRowsError, packing_error
+from .capacity import TooFewRowsError
 from .fit import Fit
 from .partition.effort import Effort
 from .partition.fitting import first_rows, fit_by_search, fit_given_labels
-from .partition.rare_levels import reassign_rare_levels
 from .sample import Sample
 from .specification import Specification
 
-__all__ = ["Fit", "Method", "TooFewRowsError", "packing_error"]
+__all__ = ["Fit", "Method", "TooFewRowsError"]
 
 
 @dataclass(frozen=True)
@@ -71,10 +70,3 @@ class Method(Specification):
 
     def _fit_known(self, sample: Sample, labels: np.ndarray) -> Fit:
         return fit_given_labels(self, sample, labels)
-
-    # TRANSITION
-    def _first_rows(self, labels: np.ndarray) -> np.ndarray:
-        return first_rows(labels)
-
-    def _homes(self, sample: Sample, fit: Fit, effort: Effort) -> np.ndarray | None:
-        return None if effort.refine == 0 else reassign_rare_levels(self, sample, fit)

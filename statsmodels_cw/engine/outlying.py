@@ -23,5 +23,5 @@ def draw_including(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the `certain` rows and about `size` others, and their weights."""
     rows = np.union1d(certain, sample.draw_rows(size, rng))
-    share = (len(rows) - len(certain)) / (sample.n_counted - len(certain))
+    share = (len(rows) - len(certain)) / (len(sample) - len(certain))
     return rows, np.where(np.isin(rows, certain), 1.0, 1 / share)

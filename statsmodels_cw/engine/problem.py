@@ -43,14 +43,7 @@ class Problem(Partitioning):
         make_objective: MakeObjective,
         tuning: Tuning,
         min_size: int,
-        *old,
     ) -> None:
-        if old:  # TRANSITION
-            sample = Sample(
-                matrix.z, matrix.z, sample * matrix.scaling.mean_weight, make_objective
-            )
-            make_objective, tuning, min_size = tuning, min_size, old[0]
-        self.space = matrix  # TRANSITION
         self.matrix, self.sample = matrix, sample
         self.tuning, self.min_size = tuning, min_size
         self.n_rows, groups = len(sample), sample.groups
@@ -65,12 +58,11 @@ class Problem(Partitioning):
             else DummyStatistics(matrix, weights, dummies)
         )
         self.unit_of_row = None if groups is None else renumber(groups)
-        self.unit_sizes = (self.weights > 0).astype(np.int32)
+        self.unit_sizes = np.ones(self.n_rows, np.int32)
         if self.unit_of_row is not None:
             self._by_unit = np.argsort(self.unit_of_row, kind="stable")
-            rows_in_unit = np.bincount(self.unit_of_row)
-            self._unit_starts = rows_in_unit.cumsum() - rows_in_unit
-            self.unit_sizes = self.sum_by_unit(self.unit_sizes)
+            self.unit_sizes = np.bincount(self.unit_of_row).astype(np.int32)
+            self._unit_starts = self.unit_sizes.cumsum() - self.unit_sizes
         self.n_units = len(self.unit_sizes)
         self._always_drawn = np.empty(0, np.intp)
 
@@ -79,11 +71,6 @@ class Problem(Partitioning):
         other = copy(self)
         other.tuning = tuning
         return other
-
-    def draw_rows(
-        self, size: int, rng: np.random.Generator
-    ) -> np.ndarray:  # TRANSITION
-        return self.sample.draw_rows(size, rng)
 
     def take(self, rows: np.ndarray, weights: np.ndarray | None = None) -> Self:
         """Return the problem on some rows, with their weights multiplied."""
@@ -160,8 +147,7 @@ class Problem(Partitioning):
         """Average values by row (last axis) over each unit, with the weights."""
         if self.unit_of_row is None:
             return values
-        shares = self.weights + 1e-12 * self.weights.max()  # a unit may have no weight
-        shares /= self.per_row(self.sum_by_unit(shares))
+        shares = self.weights / self.per_row(self.sum_by_unit(self.weights))
         return self.sum_by_unit(values * shares.astype(values.dtype))
 
     def unit_labels(self, row_labels: np.ndarray) -> np.ndarray:

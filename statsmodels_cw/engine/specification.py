@@ -1,6 +1,6 @@
 """What defines a clusterwise regression, and the problem that it sets on a sample."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -66,10 +66,11 @@ class Specification:
         return replace(method, local=OLS(), tuning=(0.0,), typological=False)
 
     def problem(self, sample: Sample, double: bool = False) -> Problem:
-        """Prepare rows of positive weight for a search, or refuse them.
+        """Prepare the rows of positive weight for a search, or refuse them.
 
         The working matrix is in single precision where that is safe, unless `double`.
         """
+        sample = sample.counted()
         n, p = sample.x.shape
         width = min(n, p) + 2
         require_memory(
@@ -92,14 +93,14 @@ class Specification:
 
     def fit_clusters(
         self,
-        parts: Sequence[Sample],
+        parts: Iterable[Sample],
         tuning: Sequence[float] | np.ndarray,
         scaling: Scaling,
         precisions: np.ndarray | None = None,
     ) -> list[LocalFit]:
         """Fit each cluster to its rows exactly; `precisions` weigh shared terms."""
         intercept = self.geometry.intercept
-        if self.shared and len(parts) > 1:
+        if self.shared and len(tuning) > 1:
             return fit_jointly(parts, self.shared, scaling, intercept, precisions)
         return [
             fit_cluster(rows, self.local, value, scaling, intercept)

@@ -150,11 +150,10 @@ def _conditioning(
 ) -> tuple[np.ndarray | None, int, bool]:
     """Return a whitening if one is due, the rank, and if single precision fails."""
     q = sample.y.shape[1]
-    counted = (sample.w > 0)[:, None]
 
     def block(run: slice) -> np.ndarray:
         x = scaling.columns(sample.x[run] - scaling.x_mean)
-        return np.hstack([x, sample.y[run] - scaling.y_mean]) * counted[run]
+        return np.hstack([x, sample.y[run] - scaling.y_mean])
 
     width = sample.x.shape[1] + q
     runs = chunks(len(sample), width, max(2**16, 4 * width**2))

@@ -142,7 +142,7 @@ def test_a_response_constant_in_a_cluster(build):
     res = build("y ~ .", data, n_clusters=2).fit()
     assert misplaced(res.labels) == 0
     assert_allclose(res.params[res.labels[1]], [50, 0, 0, 0], atol=1e-9)
-    assert np.isfinite(res.get_prediction(data).summary_frame().to_numpy()).all()
+    assert np.isfinite(res.get_prediction(data).summary_frame().to_numpy(float)).all()
     assert "nan" not in res.summary().as_text().replace("discriminant", "")
 
 

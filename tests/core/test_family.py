@@ -120,7 +120,7 @@ def test_real_spectra(name, response):
     [
         ({"grid": [1, 2]}, "2 points, but there are 4"),
         ({"grid": [1, 3, 2, 4]}, "2 follows 3"),
-        ({"grid": [1, 2, np.nan, 4]}, "finite and increasing"),
+        ({"grid": [1, 2, np.nan, 4]}, "must be finite"),
         ({"grid": [1, 2, 3, 4], "n_basis": 9}, "from 4 to 4"),
         ({"n_basis": 4}, "grid="),
         ({"blocks": {"a": ["x1", "x2"], "b": ["x3"]}}, "in no block: 'x4'"),

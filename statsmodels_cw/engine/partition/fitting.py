@@ -84,10 +84,11 @@ def _exact_fit(
     tuning = problem.tuning.of(sizes[None])[0]
     if isinstance(spec.local, ComponentModel) and count > 1:  # never an exact fit
         tuning = np.minimum(tuning, sizes - 2).clip(1)
-    parts = [sample]
-    if count > 1:
-        parts = [sample.take(np.flatnonzero(labels == k)) for k in order]
-    clusters = spec.fit_clusters(parts, tuning[order], scaling)
+    # One cluster's rows are copied at a time.
+    parts = (sample.take(np.flatnonzero(labels == k)) for k in order)
+    clusters = spec.fit_clusters(
+        parts if count > 1 else [sample], tuning[order], scaling
+    )
     if problem.objective.residual_only:
         criterion = sum(cluster.ssr @ scaling.y_factor**2 for cluster in clusters)
     else:

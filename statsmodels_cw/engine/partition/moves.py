@@ -1,4 +1,4 @@
-"""Ways to shake good partitions out of a local optimum.
+"""Moves: perturbations that take good partitions out of a local optimum.
 
 Each move takes the population and the parents' positions in it, and returns one
 child's labels for each.

@@ -12,7 +12,7 @@ from .effort import Effort
 from .rows import search_rows
 
 _TURNS = 3
-_ROWS_PER_COMPONENT = 5  # with fewer, a search memorises rows
+_ROWS_PER_COMPONENT = 5  # with fewer, a search fits noise
 
 
 def retune(

@@ -127,7 +127,3 @@ def _finish(
         if start is not None:  # the result must be no worse than the user's own start
             labels = np.vstack([labels, problem.unit_labels(start)])
         return descend(problem, labels)
-
-
-def race_size(problem: Partitioning) -> int:
-    return problem.race_size

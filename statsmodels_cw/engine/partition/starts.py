@@ -32,10 +32,9 @@ def subset_starts(
 ) -> np.ndarray:
     """Fit each cluster to a few random units, and send the rest to the closest."""
     n_clusters = problem.n_clusters
-    counted = np.flatnonzero(problem.unit_sizes)
     needed = problem.min_size + -(-problem.matrix.n_shared // n_clusters)
-    size = -(-needed * len(counted) // problem.unit_sizes.sum())
-    picks = rng.choice(counted, (count, n_clusters, size))
+    size = -(-needed * problem.n_units // problem.n_rows)
+    picks = rng.choice(problem.n_units, (count, n_clusters, size))
     if problem.unit_of_row is None:
         slots = np.arange(count * n_clusters).repeat(size)
         rows = picks.ravel()
@@ -122,9 +121,9 @@ def layer_starts(
 
 
 def _coarser(problem: Problem) -> Problem | None:
-    """Return the problem with half the components, if they could memorise rows.
+    """Return the problem with half the components, if they could fit noise.
 
-    A cluster that has memorised its rows never lets them go.
+    A cluster that fits its rows exactly never gives them up.
     """
     matrix, tuning = problem.matrix, problem.tuning.values
     wide = problem.n_rows < FEW_ROWS * problem.n_clusters * matrix.rank
