@@ -77,15 +77,35 @@ class Estimator:
 
     def influence(self) -> np.ndarray:
         """Return L (n, K, 1 + p): the coefficients are the sum of L times y."""
+        return self._by_row(lambda within: np.ones(len(within.columns.values)))
+
+    def scores(self) -> np.ndarray:
+        """Return each row's part in the error of the coefficients, (n, K, 1 + p)."""
+        return self._by_row(Within.residuals)
+
+    def _by_row(self, values_of: Callable[[Within], np.ndarray]) -> np.ndarray:
+        """Combine the influence in the whole panel and its halves, times some values."""
         columns, memberships = self.within.columns, self.within.memberships
-        found = self.within.influence()
+        values = values_of(self.within)
+        found = self.within.influence() * values[:, None, None]
         if self.halves:
             changes = found.copy()
-            for half in self.halves:
-                changes[half.rows] -= half.within.influence() / 2
+            for rows, _, half in self.halves:
+                changes[rows] -= half.influence() * values_of(half)[:, None, None] / 2
             found += self._spread(changes)
         if columns.effects.absorb_intercept:
             totals = memberships @ columns.totals[:, :-1]
-            own = memberships.T[columns.grid.entities] * columns.grid.weights[:, None]
-            found[..., 0] = (own - np.sum(found * totals, axis=2)) / totals[:, 0]
+            own = memberships[:, columns.grid.entities] * columns.grid.weights * values
+            found[..., 0] = (own.T - np.sum(found * totals, axis=2)) / totals[:, 0]
         return found
+
+    def effective_entities(self) -> np.ndarray:
+        """Return how many equal entities each coefficient rests on, (K, 1 + p).
+
+        Few if some have most of the variation in its predictor (Carter, Schnepel and
+        Steigerwald, 2017).
+        """
+        grid, influence = self.within.columns.grid, self.influence()
+        flat = influence.reshape(len(influence), -1) / grid.weights[:, None]
+        shares = grid.by_entity((flat / grid.lengths(flat)) ** 2)
+        return reciprocal(np.sum(shares**2, axis=0)).reshape(influence.shape[1:])

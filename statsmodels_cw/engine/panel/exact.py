@@ -1,4 +1,4 @@
-"""The within estimator of a known partition: what it identifies, and from which rows."""
+"""The within estimator: what it identifies, and how each row bears on it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,6 +29,7 @@ def solve(columns: Columns, memberships: np.ndarray) -> Solved:
     along = np.einsum("bia,bi->ba", axes, solution.gram[:, :-1, -1]) / squares
     form = np.column_stack([-np.einsum("bia,ba->bi", axes, along), np.ones(len(axes))])
     forms = np.einsum("kcm,bm->bkc", moments.selection(memberships.shape[1]), form)
+    solution = solution._replace(forms=forms)
     return Solved(solution, columns.in_user_units(forms), axes, squares)
 
 
@@ -72,23 +73,31 @@ class Within:
         free = np.abs(moves[:, np.isinf(self.solved.squares[0])]).sum(axis=1)
         return free <= 1e-6 * np.abs(moves).sum(axis=1)
 
-    def design(self) -> np.ndarray:
-        """Return the joint design net of the effects, orthonormal in the weights."""
+    def _net_of_effects(self, forms: np.ndarray) -> np.ndarray:
+        """Return (n, m): each cluster's forms (K, m, c) on its rows, less effects."""
         columns, grid = self.columns, self.columns.grid
-        n, width = len(grid.entities), self._axes.shape[1]
+        n, width = len(grid.entities), forms.shape[1]
         what = f"The covariance of {width:,} coefficients on {n:,} rows"
-        require_memory(32.0 * n * width, what, "Use cov_type='bootstrap'.")
-        axes = self._axes / np.sqrt(self.solved.squares[0])[:, None]
+        require_memory(32.0 * n * width, what, "Use fewer clusters or terms.")
         labels = self.memberships.argmax(axis=0)[grid.entities]
         found = np.empty((n, width))
-        for k, own in enumerate(axes):
+        for k, own in enumerate(forms):
             found[labels == k] = columns.values[labels == k] @ own.T
         if not columns.effects.time:
             return found
-        paths = axes @ self.solved.solution.time_effects[0]
+        paths = forms @ self.solved.solution.time_effects[0]
         if not columns.effects.by_cluster:
             paths[:] = paths.sum(axis=0)
         return found - grid.within(paths[labels, :, grid.periods])
+
+    def design(self) -> np.ndarray:
+        """Return the joint design net of the effects, orthonormal in the weights."""
+        return self._net_of_effects(self._axes / np.sqrt(self.solved.squares.T))
+
+    def residuals(self) -> np.ndarray:
+        """Return the residuals, in the response's units."""
+        forms = self.solved.solution.forms.swapaxes(0, 1)
+        return self._net_of_effects(forms)[:, 0] * self.columns.y_unit
 
     def influence(self) -> np.ndarray:
         """Return L (n, K, 1 + p): the coefficients are the sum of L times y."""

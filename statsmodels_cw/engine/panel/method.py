@@ -83,8 +83,8 @@ class PanelMethod(Method):
         fit = make_fit(sample, estimator, fit_scaling(sample, self.geometry))
         if fit.df_resid < 1 and not self.lenient:
             raise TooFewRowsError(
-                f"With n_clusters={self.n_clusters}, the coefficients and effects would "
-                f"fit these {len(sample)} rows exactly. Use fewer clusters, terms or "
-                "effects."
+                f"With n_clusters={self.n_clusters}, the coefficients and effects "
+                f"would fit these {len(sample)} rows exactly. Use fewer clusters, "
+                "terms or effects."
             )
         return replace(fit, min_size=self.min_size or 1)
