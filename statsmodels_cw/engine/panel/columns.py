@@ -55,6 +55,16 @@ class Columns:
         self.ssr_unit = self.y_unit**2 * sample.w.mean()
         self.moments = Moments.of(self.grid, self.values, n_own)
 
+    def moments_of(self, responses: np.ndarray) -> np.ndarray:
+        """Return tables (V, N, .) like `moments.y`, for other responses (n, V)."""
+        grid, count = self.grid, responses.shape[1]
+        others = [*self.values.T[:-1, :, None], responses]
+        products = np.dstack([grid.by_entity(responses * other) for other in others])
+        by_period = np.zeros((grid.n_entities, count, grid.n_periods))
+        if self.effects.time:
+            by_period[grid.entities, :, grid.periods] = responses * grid.weights[:, None]
+        return np.dstack([products, by_period]).swapaxes(0, 1).copy()
+
     def in_user_units(self, forms: np.ndarray) -> np.ndarray:
         """Return forms (..., c) as intercepts and slopes, (..., 1 + p)."""
         found = np.zeros((*forms.shape[:-1], self.totals.shape[1]))

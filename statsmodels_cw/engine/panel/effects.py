@@ -144,6 +144,10 @@ class Grid:
         """Return each entity's weighted sums of the columns (n, c)."""
         return self._sums @ values
 
+    def means(self, values: np.ndarray) -> np.ndarray:
+        """Return each entity's weighted means of the columns (n, c)."""
+        return self.by_entity(values) / self.entity_weights[:, None]
+
     def by_period(self, values: np.ndarray) -> Table:
         """Return the weighted columns (n, c) by entity, a run of periods for each."""
         count = values.shape[1]
@@ -160,8 +164,7 @@ class Grid:
             return values
         changes = values - values[self.some_row][self.entities]
         changes[np.abs(changes) <= _ROUNDING * np.abs(values)] = 0.0
-        means = self.by_entity(changes) / self.entity_weights[:, None]
-        return changes - means[self.entities]
+        return changes - self.means(changes)[self.entities]
 
     def lengths(self, values: np.ndarray) -> np.ndarray:
         """Return the weighted norms of the columns (n, c); one for a zero column."""

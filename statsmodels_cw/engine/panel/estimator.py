@@ -61,8 +61,10 @@ class Estimator:
         inverse = np.linalg.pinv(root[self.corrected] * unit[:, None], 1e-12) * unit
         return np.tensordot(changes[..., self.corrected], root @ inverse, (-1, -1))
 
-    def equations(self, memberships: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return coefficients (B, K, 1 + p) and time effects (B, K, T)."""
+    def equations(
+        self, memberships: np.ndarray, shift: np.ndarray | float = 0.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return coefficients (B, K, 1 + p), plus `shift`, and time effects (B, K, T)."""
         columns = self.within.columns
         solution, coefficients, *_ = solve(columns, memberships)
         if self.halves:
@@ -71,6 +73,7 @@ class Estimator:
                 for half in self.halves
             )
             coefficients += self._spread(coefficients - (first + second) / 2)
+        coefficients += shift
         weights = times(memberships, columns.grid.calendar.weights)
         paths = columns.paths(solution, coefficients, weights)
         return columns.with_levels(coefficients, memberships), paths

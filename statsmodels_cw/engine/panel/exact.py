@@ -73,6 +73,13 @@ class Within:
         free = np.abs(moves[:, np.isinf(self.solved.squares[0])]).sum(axis=1)
         return free <= 1e-6 * np.abs(moves).sum(axis=1)
 
+    @property
+    def slack(self) -> np.ndarray:
+        """A change (K, 1 + p) of all the coefficients that the rows leave open."""
+        free = self._axes[:, np.isinf(self.solved.squares[0])]
+        mixed = np.sqrt(np.arange(free.shape[1]) + 1.0) @ free
+        return self.columns.in_user_units(mixed) / self.columns.factor[-1, -1]
+
     def _net_of_effects(self, forms: np.ndarray) -> np.ndarray:
         """Return (n, m): each cluster's forms (K, m, c) on its rows, less effects."""
         columns, grid = self.columns, self.columns.grid

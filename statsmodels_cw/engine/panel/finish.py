@@ -8,70 +8,100 @@ from ..scaling import Scaling
 from .effects import times
 from .estimator import Estimator
 from .exact import Within
-from .fit import PanelFit
+from .fit import PanelFit, Surface
 
 
 def make_fit(sample: Sample, estimator: Estimator, scaling: Scaling) -> PanelFit:
     """Return the fit of rows of positive weight."""
-    assert sample.groups is not None
     within = estimator.within
     columns, memberships = within.columns, within.memberships
-    grid, effects = columns.grid, columns.effects
-    labels = memberships.argmax(axis=0)[grid.entities]
-    (coefficients,), (paths,) = estimator.equations(memberships[None])
-
-    row_effects = paths[labels, grid.periods] if effects.time else np.zeros(len(labels))
-    slopes = np.einsum("np,np->n", sample.x, coefficients[labels, 1:])
-    residuals = sample.y[:, 0] - coefficients[labels, 0] - slopes - row_effects
-    both = np.column_stack([residuals, sample.y])
-    means = grid.by_entity(both) / grid.entity_weights[:, None]
-    within_ssr, within_tss = sample.w @ (both - means[grid.entities]) ** 2
-    of_entity = means[:, 0] * effects.entity
-    by_code = np.full(sample.groups.max() + 1, np.nan)
-    by_code[sample.groups[grid.some_row]] = of_entity
-    residuals -= of_entity[grid.entities]
+    grid, entity_labels = columns.grid, memberships.argmax(axis=0)
+    labels = entity_labels[grid.entities]
+    surface, row_effects, residuals = _surface(sample, estimator, labels)
+    alternative = None
+    if not within.estimable.all():
+        alternative = _surface(sample, estimator, labels, within.slack)[0]
 
     observed = times(memberships, grid.calendar.weights) > 0
-    if not effects.by_cluster:
+    if not columns.effects.by_cluster:
         observed[:] = observed.any(axis=0)
-    df_resid = len(sample) - effects.count(sample, labels) - within.rank
+    df_resid = len(sample) - columns.effects.count(sample, labels) - within.rank
     ssr = np.bincount(labels, sample.w * residuals**2)
-    totals = memberships @ columns.totals
-    centres = totals[:, 1:] / totals[:, :1]
     df_resids = _share_out(df_resid, within, observed)
-    clusters = tuple(
+    both = np.column_stack([residuals, sample.y])
+    squares = grid.by_entity((both - grid.means(both)[grid.entities]) ** 2)
+    least = within.solved.solution.criterion[0] * columns.ssr_unit
+    assert sample.groups is not None
+    entity_effects = surface.entity_effects[sample.groups[grid.some_row]]
+    return PanelFit(
+        labels,
+        _clusters(within, surface, ssr, df_resids, scaling.mean_weight),
+        scaling,
+        criterion=float(least if estimator.halves else ssr.sum()),
+        min_size=1,
+        surface=surface,
+        alternative=alternative,
+        entity_labels=_by_code(sample, labels, -1),
+        observed=observed.T,
+        effect_variances=_pooled_variances(entity_effects, memberships),
+        corrected=estimator.corrected,
+        df_resid=df_resid,
+        within_squares=(memberships @ squares).T * scaling.mean_weight,
+        row_effects=row_effects,
+    )
+
+
+def _surface(
+    sample: Sample,
+    estimator: Estimator,
+    labels: np.ndarray,
+    shift: np.ndarray | float = 0.0,
+) -> tuple[Surface, np.ndarray, np.ndarray]:
+    """Return the fitted surface, and each row's effects and residual."""
+    grid, memberships = estimator.within.columns.grid, estimator.within.memberships
+    (coefficients,), (paths,) = estimator.equations(memberships[None], shift)
+    of_time = paths[labels, grid.periods] if grid.effects.time else 0.0
+    of_slopes = np.einsum("np,np->n", sample.x, coefficients[labels, 1:])
+    left = sample.y[:, 0] - coefficients[labels, 0] - of_slopes - of_time
+    of_entity = grid.means(left[:, None])[grid.entities, 0] * grid.effects.entity
+    surface = Surface(coefficients, _by_code(sample, of_entity, 0.0), paths.T)
+    return surface, of_entity + of_time, left - of_entity
+
+
+def _by_code(sample: Sample, values: np.ndarray, default: float) -> np.ndarray:
+    """Return a table, by the entity's code, of values that its rows have in common."""
+    assert sample.groups is not None
+    table = np.full(sample.groups.max() + 1, default)
+    table[sample.groups] = values
+    return table
+
+
+def _clusters(
+    within: Within,
+    surface: Surface,
+    ssr: np.ndarray,
+    df_resids: np.ndarray,
+    mean_weight: float,
+) -> tuple[LocalFit, ...]:
+    totals = within.memberships @ within.columns.totals
+    centres = totals[:, 1:] / totals[:, :1]
+    return tuple(
         LocalFit(
-            intercept=coefficients[k, :1],
-            slopes=coefficients[k, 1:, None],
+            intercept=coefficients[:1],
+            slopes=coefficients[1:, None],
             tuning_value=0.0,
-            weight=float(totals[k, 0] * scaling.mean_weight),
+            weight=float(totals[k, 0] * mean_weight),
             x_mean=centres[k, :-1],
             y_mean=centres[k, -1:],
-            root=within.root[k, 1:] / np.sqrt(scaling.mean_weight),
+            root=np.empty((len(coefficients) - 1, 0)),  # all is fitted jointly
             df_model=float(within.estimable[k, 1:].sum()),
             ssr=ssr[k : k + 1],
             df_resid=float(df_resids[k]),
             estimable=within.estimable[k],
             components=None,
+            shared_root=within.root[k] / np.sqrt(mean_weight),
         )
-        for k in range(len(memberships))
-    )
-    least = within.solved.solution.criterion[0] * columns.ssr_unit
-    return PanelFit(
-        labels,
-        clusters,
-        scaling,
-        criterion=float(least if estimator.halves else ssr.sum()),
-        min_size=1,
-        entity_effects=by_code,
-        time_effects=paths.T,
-        observed=observed.T,
-        effect_variances=_pooled_variances(of_entity, memberships),
-        corrected=estimator.corrected,
-        df_resid=df_resid,
-        within_tss=float(within_tss),
-        within_ssr=float(within_ssr),
-        row_effects=row_effects + of_entity[grid.entities],
+        for k, coefficients in enumerate(surface.coefficients)
     )
 
 

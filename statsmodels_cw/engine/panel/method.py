@@ -26,6 +26,11 @@ class PanelMethod(Method):
     effects: Effects = field(default_factory=Effects)
     jackknife: bool = False
 
+    @property
+    def plain_least_squares(self) -> bool:
+        """False: a regression on a cluster's rows alone would lack the effects."""
+        return False
+
     def columns(self, sample: Sample) -> Columns:
         """Prepare rows of positive weight."""
         return Columns(sample, self.effects, self.geometry.intercept, self.shared)

@@ -16,7 +16,8 @@ from ...runtime.memory import chunks
 from ...runtime.progress import Progress
 from ...runtime.seeds import Stream
 from ...runtime.workers import run_tasks
-from ..bootstrap import N_REPLICATES, match_clusters
+from ..replicates import N_REPLICATES, match_clusters
+from ..stability import label_stability
 
 _MOST_ENTITIES = 500  # of a cluster; past this, a subsample stands in for it
 _FRESH_STARTS = 2
@@ -29,8 +30,9 @@ class Replicates:
     coefficients: np.ndarray  # (K, 1 + p, R)
     time_effects: np.ndarray  # (K, T, R)
     effective_entities: np.ndarray  # (K, 1 + p) behind each coefficient
-    entities: np.ndarray  # the codes of those that were resampled
-    labels: np.ndarray  # (R, entities) their clusters in each replicate
+    # How often each row keeps its cluster: NaN if it was not resampled.
+    row_stability: np.ndarray
+    jaccard: np.ndarray  # (K,) mean overlap of each cluster with its match
 
 
 def bootstrap(estimate: Estimate, search_again: bool) -> Replicates:
@@ -74,12 +76,14 @@ def bootstrap(estimate: Estimate, search_again: bool) -> Replicates:
         factor = np.sqrt((n + 1) / (n - 1) / N_REPLICATES)
         return np.moveaxis(deviations * factor, 0, 2)
 
+    by_code = np.full(sample.groups.max() + 1, np.nan)
+    by_code[codes[drawn]], jaccard = label_stability(problem, labels, found)
     return Replicates(
         root(coefficients - centres[0], effective),
         root(paths - centres[1], behind_paths),
         effective,
-        codes[drawn],
-        found,
+        by_code[sample.groups],
+        jaccard,
     )
 
 

@@ -11,7 +11,7 @@ from ...engine.panel.estimator import Estimator
 from ...engine.panel.fit import PanelFit
 from ...engine.panel.method import PanelMethod
 from ..base import Covariance, CovarianceRequest, square_root
-from ..bootstrap import N_REPLICATES
+from ..replicates import N_REPLICATES
 from ..choice import covariance_for
 from ..meat import meat, totals
 from .bootstrap import Replicates, bootstrap
@@ -19,7 +19,7 @@ from .bootstrap import Replicates, bootstrap
 _CLUSTERED = "Standard errors are clustered by entity."
 _AS_GIVEN = " They take the clusters as given, which is accurate only with many periods."
 _ALONE = (
-    " Where a coefficient rests on a single entity, they include the textbook "
+    "Where a coefficient rests on a single entity, they include the textbook "
     "variance, which assumes errors independent over time."
 )
 
@@ -63,15 +63,21 @@ class _Rows:
         columns = self.method.columns(self.sample)
         return self.method.estimator(self.sample, columns, self.entity_labels)
 
-    def _entity_df(self, entities: np.ndarray) -> np.ndarray:
-        """Return one less than the `entities` (K, 1 + p) behind a typical slope."""
-        df = []
-        for counts, cluster in zip(entities, self.fit.clusters, strict=True):
-            slopes = np.flatnonzero(cluster.estimable[1:]) + 1
-            own = np.setdiff1d(slopes, self.method.shared)
-            terms = own if len(own) else slopes if len(slopes) else [0]
-            df.append(max(np.median(counts[terms]) - 1, 1.0))
-        return np.array(df)
+    def _from_entities(
+        self, root: np.ndarray, entities: np.ndarray, kind: str, note: str
+    ) -> Covariance:
+        """Return a covariance that compares the `entities` behind each coefficient.
+
+        The degrees of freedom are one less than those of a typical slope.
+        """
+        usable = np.array([cluster.estimable for cluster in self.fit.clusters])
+        shared = np.isin(np.arange(usable.shape[1]), self.method.shared)
+        own = usable & ~shared
+        own[:, 0] = ~own[:, 1:].any(axis=1)
+        df = np.array([np.median(row[marks]) for row, marks in zip(entities, own, strict=True)])
+        df = np.maximum(df - 1, 1.0)
+        shared_df = max(np.median(entities[0, shared]) - 1, 1.0) if shared.any() else None
+        return Covariance(root, df, kind, note, shared_df=shared_df)
 
     def _holds_entities(self, groups: np.ndarray) -> bool:
         of_entity = np.empty((len(self.entity_labels), groups.shape[1]))
@@ -100,16 +106,17 @@ class _Rows:
         """Return the covariance of the replicates."""
         again, entities = ", each searched again" * searched, replicates.effective_entities
         note = f"Standard errors come from {N_REPLICATES} resamples of the entities{again}."
-        root, df = replicates.coefficients[:, None], self._entity_df(entities)
-        return self._topped_up(Covariance(root, df, "bootstrap", note), entities < 2)
+        root = replicates.coefficients[:, None]
+        found = self._from_entities(root, entities, "bootstrap", note)
+        return self._topped_up(found, entities < 2)
 
     def by_entity(self) -> Covariance:
         """Return the clustered sandwich, corrected for how few entities bear on it."""
         entities = self.estimator.effective_entities()
         scores = self.estimator.scores() / np.sqrt(1 - 1 / entities.clip(2))
         sums = totals(scores.reshape(len(scores), -1), self.entities)
-        root, df = self._root(sums.T @ sums), self._entity_df(entities)
-        return self._topped_up(Covariance(root, df, "cluster", _CLUSTERED), entities < 2)
+        found = self._from_entities(self._root(sums.T @ sums), entities, "cluster", _CLUSTERED)
+        return self._topped_up(found, entities < 2)
 
     def sandwich(self, request: CovarianceRequest) -> Covariance:
         """Return a sandwich, with the corrections of linearmodels' ``PanelOLS``."""
@@ -126,10 +133,10 @@ class _Rows:
         found = Covariance(self._root(matrix), np.full(len(self.sizes), df), kind, note)
         if not nested:
             return found
-        if df == self.sizes.sum() - 1:
+        if df == self.sizes.sum() - 1:  # the groups are the entities themselves
             shared = np.isin(np.arange(found.root.shape[2]), method.shared)
             entities = np.where(shared, self.sizes.sum(), self.sizes[:, None])
-            found = replace(found, df=self._entity_df(entities), note=_CLUSTERED)
+            found = self._from_entities(found.root, entities, kind, _CLUSTERED)
         return self._topped_up(found, self.estimator.effective_entities() < 1.001)
 
     def _leverage(self) -> np.ndarray:
@@ -165,5 +172,4 @@ class _Rows:
         pooled = sum(cluster.ssr[0] for cluster in clusters) / self.fit.df_resid
         variances = np.array([max(cluster.variance[0], pooled) for cluster in clusters])
         extra = self._independent(variances) * lone[:, None, :, None]
-        root = np.concatenate([covariance.root, extra], axis=3)
-        return replace(covariance, root=root, note=covariance.note + _ALONE)
+        return covariance.widened(extra, _ALONE)
