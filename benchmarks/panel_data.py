@@ -43,7 +43,9 @@ class Panel:
         effect, shock = rng.normal(size=(n, 1)), self.shocks * rng.normal(size=length)
         x, z = noise() + effect + shock / 2, noise()
         y = effect + np.array(self.slopes)[cluster, None] * x + 0.5 * z
-        y += self.curve * x**2 + shock * (1 + self.loadings * rng.uniform(-1, 1, (n, 1)))
+        y += self.curve * x**2 + shock * (
+            1 + self.loadings * rng.uniform(-1, 1, (n, 1))
+        )
         y += self.paths * rng.normal(size=(len(self.slopes), length))[cluster]
         y += noise(self.tails) * np.exp(self.spread * rng.normal(size=(n, 1)))
         entity, time = np.indices(shape)

@@ -26,5 +26,7 @@ def plot_paths(
         step = -(-len(periods) // _MOST_TICKS)
         ax.set_xticks(points[::step], literals(periods[::step]))
     elif periods.dtype.kind != "M" and not np.any(points % 1):
-        ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+        ax.xaxis.set_major_locator(
+            MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True)
+        )
     return figure

@@ -62,7 +62,9 @@ class Columns:
         products = np.dstack([grid.by_entity(responses * other) for other in others])
         by_period = np.zeros((grid.n_entities, count, grid.n_periods))
         if self.effects.time:
-            by_period[grid.entities, :, grid.periods] = responses * grid.weights[:, None]
+            by_period[grid.entities, :, grid.periods] = (
+                responses * grid.weights[:, None]
+            )
         return np.dstack([products, by_period]).swapaxes(0, 1).copy()
 
     def in_user_units(self, forms: np.ndarray) -> np.ndarray:

@@ -60,7 +60,9 @@ def weigh_gains(
         responses = y - residuals[:, None] + errors
         if run.start == 0:
             responses[:, :1] = y
-        parts.append(_criteria(problem, columns.moments_of(responses), labels, most, rng))
+        parts.append(
+            _criteria(problem, columns.moments_of(responses), labels, most, rng)
+        )
     logs = np.log(np.hstack(parts) + _PERFECT)
     gains = logs[0] - logs[1:]
     gains -= gains.mean(axis=1, keepdims=True)
@@ -108,13 +110,19 @@ def _with_one_more(
     own = problem.distances(problem.fit_labels(labels, variants), variants).min(axis=1)
 
     def alone(founders: np.ndarray) -> np.ndarray:
-        return np.where(np.arange(problem.n_units) == founders[:, None], new, labels).astype(labels.dtype)
+        return np.where(
+            np.arange(problem.n_units) == founders[:, None], new, labels
+        ).astype(labels.dtype)
 
     starts = [alone(own.argmax(axis=1))]
     for k in np.arange(max(new, _FEWEST_HALVINGS)) % new:
         fellows = labels == k
-        planes = larger.fit_labels(alone(draw_in_proportion(own**2 * fellows, rng)), variants)
-        founded = planes._replace(forms=planes.forms[:, new:], paths=planes.paths[:, new:])
+        planes = larger.fit_labels(
+            alone(draw_in_proportion(own**2 * fellows, rng)), variants
+        )
+        founded = planes._replace(
+            forms=planes.forms[:, new:], paths=planes.paths[:, new:]
+        )
         losses = larger.distances(founded, variants)[:, 0] - own
         ranks = np.where(fellows, losses, np.inf).argsort(axis=1).argsort(axis=1)
         starts.append(labels.copy())

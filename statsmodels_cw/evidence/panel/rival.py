@@ -47,7 +47,9 @@ class Rival:
             self._centre = weights @ filled / (weights.sum() or 1.0)
             standardised = (filled - self._centre) / scales * telling[:, None]
             scores, sizes, directions = np.linalg.svd(standardised, False)
-            ridge = np.median(sizes) * len(sizes) / len(filled) + 1e-6 * sizes[0] + 1e-100
+            ridge = (
+                np.median(sizes) * len(sizes) / len(filled) + 1e-6 * sizes[0] + 1e-100
+            )
             self._axes = sizes[:, None] * directions
             self._metric = sizes**2 / (sizes**2 + ridge**2)
             self._lengths = scales * np.sqrt(scores**2 @ self._metric)[:, None]
@@ -94,14 +96,18 @@ class Rival:
         excess = np.nansum(steps[:, :-1] * (steps[:, 1:] + steps[:, :-1] / 2), axis=1)
         pvalues = {
             "persistence": _mean_is_zero(excess * reciprocal(np.nansum(steps**2, 1))),
-            "unequal variance": _unrelated(np.abs(steps[:, 0]), _mean(steps[:, 2:] ** 2)),
+            "unequal variance": _unrelated(
+                np.abs(steps[:, 0]), _mean(steps[:, 2:] ** 2)
+            ),
         }
         if not self.effects.entity:
             pvalues["group effects"] = _unrelated(packed[:, 0], _mean(packed[:, 3:]))
         if not self.effects.time:
             changes = np.nan_to_num(np.diff(series))
             ratios = changes.sum(axis=0) ** 2 * reciprocal(np.sum(changes**2, axis=0))
-            pvalues["common shocks"] = stats.chi2.sf(ratios[::2].sum(), len(ratios[::2]))
+            pvalues["common shocks"] = stats.chi2.sf(
+                ratios[::2].sum(), len(ratios[::2])
+            )
         return tuple(name for name, p in pvalues.items() if p <= LEVEL / len(pvalues))
 
 

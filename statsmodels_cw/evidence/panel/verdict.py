@@ -20,14 +20,19 @@ _BACKFITS = 3
 
 @weigh_evidence.register(PanelMethod)
 def weigh_panel(
-    method: PanelMethod, sample: Sample, rng: np.random.Generator, n_draws: int = N_DRAWS
+    method: PanelMethod,
+    sample: Sample,
+    rng: np.random.Generator,
+    n_draws: int = N_DRAWS,
 ) -> Evidence:
     """Test one cluster against more, then two against more, until a test accepts.
 
     Before clusters count as latent they must also beat one curved regression.
     """
     rows = _some_entities(sample.counted(), rng)
-    method = replace(method, jackknife=False, lenient=True, min_size=None).with_clusters(1)
+    method = replace(
+        method, jackknife=False, lenient=True, min_size=None
+    ).with_clusters(1)
     ladder = Ladder(method, rows, rng)
     first = ladder.test(1, n_draws)
     figures = ladder.figures()
@@ -95,14 +100,19 @@ class Ladder:
         """
         n, entities = len(self.sample), self.columns.grid.entities
         fits = [
-            self.method.with_clusters(k).fit_partition(self.sample, self.labels(k)[entities])
+            self.method.with_clusters(k).fit_partition(
+                self.sample, self.labels(k)[entities]
+            )
             for k in range(1, self.most + 1)
         ]
         ssr = np.array([fit.criterion for fit in fits])
         df = np.array([sum(c.df_resid for c in fit.clusters) for fit in fits])
         df -= self.problem.n_units
         bic = (ssr + ssr[-1] / max(df[-1], 1) * (n - df) * np.log(n)) / n
-        return {k + 1: {"ssr": ssr[k], "bic": bic[k], "score": bic[k]} for k in range(self.most)}
+        return {
+            k + 1: {"ssr": ssr[k], "bic": bic[k], "score": bic[k]}
+            for k in range(self.most)
+        }
 
 
 def _some_entities(sample: Sample, rng: np.random.Generator) -> Sample:
@@ -112,7 +122,9 @@ def _some_entities(sample: Sample, rng: np.random.Generator) -> Sample:
     return sample.take(np.flatnonzero(ranks < count))
 
 
-def _with_curve(method: PanelMethod, sample: Sample) -> tuple[PanelMethod, Sample] | None:
+def _with_curve(
+    method: PanelMethod, sample: Sample
+) -> tuple[PanelMethod, Sample] | None:
     """Add shared non-linear terms to the model, if the response has a curve.
 
     Entity effects take up part of a curve, so the two are fitted in turn.

@@ -68,7 +68,9 @@ def bootstrap(estimate: Estimate, search_again: bool) -> Replicates:
     centres = estimator.equations(estimator.within.memberships[None] * stands_for)
     if len(drawn) < len(codes):  # a subsample's best partition is not quite the fit's
         centres = coefficients.mean(axis=0), paths.mean(axis=0)
-    effective = estimator.effective_entities() * (sizes[:, None] / _MOST_ENTITIES).clip(1)
+    effective = estimator.effective_entities() * (sizes[:, None] / _MOST_ENTITIES).clip(
+        1
+    )
     behind_paths = sizes[:, None] if method.effects.by_cluster else sizes.sum()
 
     def root(deviations: np.ndarray, n: np.ndarray) -> np.ndarray:

@@ -17,7 +17,9 @@ from ..meat import meat, totals
 from .bootstrap import Replicates, bootstrap
 
 _CLUSTERED = "Standard errors are clustered by entity."
-_AS_GIVEN = " They take the clusters as given, which is accurate only with many periods."
+_AS_GIVEN = (
+    " They take the clusters as given, which is accurate only with many periods."
+)
 _ALONE = (
     "Where a coefficient rests on a single entity, they include the textbook "
     "variance, which assumes errors independent over time."
@@ -33,7 +35,9 @@ def panel_covariance(
     if kind == "auto" and (estimate.searched or rows.fit.corrected.any()):
         kind = "bootstrap"
     if kind == "bootstrap":
-        found = rows.resampled(bootstrap(estimate, estimate.searched), estimate.searched)
+        found = rows.resampled(
+            bootstrap(estimate, estimate.searched), estimate.searched
+        )
     elif kind == "auto":
         found = rows.by_entity()
     elif kind == "nonrobust":
@@ -51,7 +55,10 @@ class _Rows:
         assert isinstance(estimate.fit, PanelFit)
         self.method, self.fit = method, estimate.fit
         self.positions = np.flatnonzero(estimate.sample.w)
-        self.sample, self.labels = estimate.sample.counted(), self.fit.labels[self.positions]
+        self.sample, self.labels = (
+            estimate.sample.counted(),
+            self.fit.labels[self.positions],
+        )
         self.entities = self.sample.units
         self.entity_labels = np.empty(self.entities.max() + 1, np.intp)
         self.entity_labels[self.entities] = self.labels
@@ -74,9 +81,13 @@ class _Rows:
         shared = np.isin(np.arange(usable.shape[1]), self.method.shared)
         own = usable & ~shared
         own[:, 0] = ~own[:, 1:].any(axis=1)
-        df = np.array([np.median(row[marks]) for row, marks in zip(entities, own, strict=True)])
+        df = np.array(
+            [np.median(row[marks]) for row, marks in zip(entities, own, strict=True)]
+        )
         df = np.maximum(df - 1, 1.0)
-        shared_df = max(np.median(entities[0, shared]) - 1, 1.0) if shared.any() else None
+        shared_df = (
+            max(np.median(entities[0, shared]) - 1, 1.0) if shared.any() else None
+        )
         return Covariance(root, df, kind, note, shared_df=shared_df)
 
     def _holds_entities(self, groups: np.ndarray) -> bool:
@@ -97,14 +108,21 @@ class _Rows:
         """Return the textbook covariance; clusters fitted jointly pool their variance."""
         effects, clusters = self.method.effects, self.fit.clusters
         ssr, df = np.array([(c.ssr[0], c.df_resid) for c in clusters]).T
-        if self.method.shared or (effects.time and not effects.by_cluster) or not df.all():
+        if (
+            self.method.shared
+            or (effects.time and not effects.by_cluster)
+            or not df.all()
+        ):
             ssr[:], df[:] = ssr.sum(), self.fit.df_resid
         note = "Standard errors assume independent errors of constant variance."
         return Covariance(self._independent(ssr / df), df, "nonrobust", note)
 
     def resampled(self, replicates: Replicates, searched: bool) -> Covariance:
         """Return the covariance of the replicates."""
-        again, entities = ", each searched again" * searched, replicates.effective_entities
+        again, entities = (
+            ", each searched again" * searched,
+            replicates.effective_entities,
+        )
         note = f"Standard errors come from {N_REPLICATES} resamples of the entities{again}."
         root = replicates.coefficients[:, None]
         found = self._from_entities(root, entities, "bootstrap", note)
@@ -115,7 +133,9 @@ class _Rows:
         entities = self.estimator.effective_entities()
         scores = self.estimator.scores() / np.sqrt(1 - 1 / entities.clip(2))
         sums = totals(scores.reshape(len(scores), -1), self.entities)
-        found = self._from_entities(self._root(sums.T @ sums), entities, "cluster", _CLUSTERED)
+        found = self._from_entities(
+            self._root(sums.T @ sums), entities, "cluster", _CLUSTERED
+        )
         return self._topped_up(found, entities < 2)
 
     def sandwich(self, request: CovarianceRequest) -> Covariance:

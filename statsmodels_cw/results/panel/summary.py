@@ -22,7 +22,9 @@ class PanelSummaries(Summaries):
 
     def _model_facts(self: Any) -> Facts:
         effects, sample = self._analysis.method.effects, self._analysis.sample
-        time = "by cluster" if effects.by_cluster else "common" if effects.time else "no"
+        time = (
+            "by cluster" if effects.by_cluster else "common" if effects.time else "no"
+        )
         return [
             ("No. Entities", str(self._entity_counts.sum())),
             ("No. Periods", str(len(np.unique(sample.time[sample.w > 0])))),
