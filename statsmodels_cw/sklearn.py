@@ -216,8 +216,8 @@ class ClusterwiseRegressor(RegressorMixin, BaseEstimator):
         options, concomitant = self._given(_MODEL_OPTIONS), self.concomitant
         tuning = self._given(["n_components", "alpha"])
         options |= {k: v for k, v in tuning.items() if k in signature(cls).parameters}
-        if issubclass(cls, models.RegressionMixture) and self.alpha:
-            concomitant = "~ ." if concomitant is None else concomitant
+        if concomitant is None and issubclass(cls, models.RegressionMixture):
+            concomitant = "~ ." if self.alpha else None
         data = design.from_arrays(
             y[kept],
             self._named(X[kept]),

@@ -96,7 +96,7 @@ def test_intervals_cover(fitted):
 @pytest.mark.parametrize("name", ["bse", "pvalues", "conf_int", "llf", "bic"])
 def test_invalid_statistics_are_refused(fitted, name):
     for results in fitted, fitted.clusters[0]:
-        with pytest.raises(cw.InvalidStatisticError, match="leave out alpha|Leave out"):
+        with pytest.raises(cw.InvalidStatisticError, match="eave out alpha"):
             getattr(results, name)
 
 
@@ -121,6 +121,12 @@ def test_one_plane_stays_one_equation():
     assert res.n_clusters == 1
     ours = res.predict(x[300:], concomitant=x[300:, 1:])
     assert rmse(ours - y[300:]) < 1.01 * rmse(ols.predict(x[300:]) - y[300:])
+
+
+def test_an_exact_plane_stays_one_equation():
+    res = experts(TRAIN[:60].eval("y = 2 * x + 1"), n_clusters="auto").fit()
+    assert res.n_clusters == 1
+    assert_allclose(res.params[0], [1, 0, 0, 2], atol=1e-6)
 
 
 def test_a_heavy_penalty_gives_the_ridge_regression():

@@ -11,11 +11,17 @@ from ..engine.experts.choice import Trial
 from ..report.tables import Report
 from .analysis import Analysis
 from .clusterwise import ClusterwiseResults
+from .components import OneCluster
 from .experts_report import ExpertsReport
 from .kept import Kept
 from .layout import Layout, labelled
 
-_TESTS = ("bse", "tvalues", "pvalues", "conf_int", "cov_params", "t_test", "f_test")
+_TESTS = (
+    *("bse", "tvalues", "pvalues", "conf_int", "cov_params", "cov_type"),
+    *("t_test", "f_test", "wald_test", "fvalue", "f_pvalue"),
+    *("df_model", "df_resid", "rsquared_adj", "leverage"),
+)
+_OF_THE_WHOLE_FIT = ("concomitant_bse", "cluster_differences", "stability")
 _LIKELIHOOD = ("llf", "aic", "bic", "icl", "n_params", "posterior")
 _NO_TESTS = (
     "{} is not valid with alpha: the penalty biases the coefficients, and other sets "
@@ -28,7 +34,7 @@ _NO_LIKELIHOOD = (
 )
 
 
-class EquationResults(Kept):
+class EquationResults(OneCluster, Kept):
     """One equation of a mixture of experts.
 
     Attributes
@@ -40,8 +46,7 @@ class EquationResults(Kept):
     """
 
     def __init__(self, layout: Layout, analysis: Analysis, k: int) -> None:
-        self._layout, self._analysis = layout, analysis
-        self.cluster, self._fit = k, analysis.fit.clusters[k]
+        self._layout, self._analysis, self.cluster = layout, analysis, k
         values = layout.in_design_order(self._fit.coefficients[:, 0])
         self.params = labelled(values, layout.axis(layout.data.column_names))
         self.estimable = np.ones(len(values), bool)
@@ -49,7 +54,7 @@ class EquationResults(Kept):
     @property
     def nobs(self) -> int:
         """The number of training rows in which it has the largest weight."""
-        return len(self._analysis.rows_of(self.cluster))
+        return len(self._positions)
 
     def __repr__(self) -> str:
         return f"<EquationResults: equation {self.cluster}, {self.nobs} rows>"
@@ -108,6 +113,10 @@ class ExpertsResults(ClusterwiseResults):
         table = pd.DataFrame(list(choice.trials), columns=list(Trial._fields))
         table["chosen"] = [trial == choice.chosen for trial in choice.trials]
         return table.set_index(["n_clusters", "alpha"]).sort_index()
+
+    def plot_coefficients(self, *args: Any, **options: Any) -> Any:
+        """Draw the slopes as `ClusterwiseResults` does, but without intervals."""
+        return super().plot_coefficients(*args, **{"alpha": None} | options)
 
     def tidy(self, *, membership: bool = False) -> pd.DataFrame:  # type: ignore[override]
         """Return the ``estimate`` of each ``cluster`` and ``term``.
@@ -170,8 +179,5 @@ def _refuse(cls: type, names: tuple[str, ...], reason: str) -> None:
 for _class in (EquationResults, ExpertsResults):
     _refuse(_class, _TESTS, _NO_TESTS)
     _refuse(_class, _LIKELIHOOD, _NO_LIKELIHOOD)
-_refuse(
-    ExpertsResults,
-    ("cov_type", "concomitant_bse", "cluster_differences", "stability", "wald_test"),
-    _NO_TESTS,
-)
+_refuse(ExpertsResults, _OF_THE_WHOLE_FIT, _NO_TESTS)
+_refuse(EquationResults, ("summary",), "An equation has no {}: use the whole fit's.")

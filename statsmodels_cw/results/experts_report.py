@@ -135,7 +135,7 @@ class ExpertsReport:
         """Return the summary."""
         results, data, most = self.results, self.layout.data, most or _MAX_TERMS
         count, tables, found = results.n_clusters, [self._facts()], []
-        parts = [("Equations", data.column_names, results.params, data.x, 0)]
+        parts: list[Any] = [("Equations", data.column_names, results.params, data.x, 0)]
         if count > 1:
             tables.append(self._regions())
             title, logits = "Log-odds against equation 0", results.concomitant_params

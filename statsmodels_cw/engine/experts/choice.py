@@ -56,7 +56,7 @@ class _Folds:
         blocks = self.basis.sample.dependence.blocks
         gains = np.bincount(blocks, self.squares[other] - self.squares[trial])
         clear = gains.sum() > np.sqrt(len(gains)) * gains.std(ddof=1)
-        return bool(clear) and other.rmse > (1 + TOLERANCE) * trial.rmse
+        return bool(clear) and other.rmse - trial.rmse > TOLERANCE * self.basis.sigma
 
 
 def choose(

@@ -1,6 +1,6 @@
 """The penalised squared error of a mixture of experts, for several folds at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -48,9 +48,9 @@ class Criterion:
 
     def take(self, rows: np.ndarray) -> Self:
         """Return the criterion on some rows."""
-        by_row = self.weights, self.residuals, self.columns, self.scores
-        parts = (np.ascontiguousarray(part[..., rows]) for part in by_row)
-        return type(self)(*parts, self.ridge, self.ridge_slope)
+        by_row = ("weights", "residuals", "columns", "scores")
+        parts = {name: getattr(self, name).take(rows, axis=-1) for name in by_row}
+        return replace(self, **parts)
 
     def _forward(self, parameters: Parameters) -> np.ndarray:
         """Return each equation's errors, then its probabilities, (B, 2, K, n)."""

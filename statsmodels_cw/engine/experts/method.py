@@ -79,7 +79,7 @@ class ExpertsMethod(Method):
         """Choose the penalty unless it is given, and `count` likewise."""
         part = sample.counted().draw(_search_size(sample), rng)
         if count == 1 or part.dependence.n_blocks < N_FOLDS:
-            if count != 1 and (count or self.alpha):
+            if count not in (None, 1):
                 raise TooFewRowsError(
                     f"Choosing on held-out rows needs at least {N_FOLDS} "
                     f"{part.dependence.noun}. Give both alpha and n_clusters."
