@@ -71,7 +71,7 @@ class Partitioning(ABC):
     @property
     @abstractmethod
     def race_size(self) -> int:
-        """The rows that the starts need; with over twice as many, these are drawn."""
+        """The rows that the starts need."""
 
     @abstractmethod
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Self, np.ndarray]:
@@ -106,6 +106,11 @@ class Partitioning(ABC):
     @abstractmethod
     def in_user_units(self, criterion: np.ndarray) -> np.ndarray:
         """Return criteria as the user reads them."""
+
+    @property
+    def races(self) -> bool:
+        """Whether the starts and the rounds run on a subsample of `race_size` rows."""
+        return self.n_rows > 2 * self.race_size
 
     def with_outlying_rows(self, planes: Any) -> Self | None:
         """Return the problem whose draws hold the rows that the planes miss, if due."""

@@ -16,7 +16,7 @@ from .sample import Sample
 from .sufficient_statistics import make_statistics
 from .working_matrix import WorkingMatrix
 
-_RACE_ROWS = 5_000
+_RACE_ROWS, _MANY_COEFFICIENTS = 5_000, 50
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,12 @@ class Problem(Partitioning):
     def race_size(self) -> int:
         """The rows that the starts need."""
         return max(_RACE_ROWS, 20 * self.n_clusters * self.matrix.z.shape[1])
+
+    @property
+    def races(self) -> bool:
+        """Whether to start on a subsample: sooner if the coefficients are many."""
+        many = self.n_clusters * self.matrix.rank >= _MANY_COEFFICIENTS
+        return self.n_rows > (1.5 if many else 2) * self.race_size
 
     def in_user_units(self, criterion: np.ndarray) -> np.ndarray:
         """Return criteria as the user reads them."""

@@ -39,8 +39,7 @@ def search(
 
     On many rows, the starts and the rounds race on a subsample, the arena.
     """
-    size = problem.race_size
-    racing = problem.n_rows > 1.5 * size
+    size, racing = problem.race_size, problem.races
     arena, rows = problem.draw(size, rng) if racing else (problem, slice(None))
     given = None if start is None else start[rows]
     labels = first_partitions(arena, effort.n_starts, rng, given, strategy.starts)
