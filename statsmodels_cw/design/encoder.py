@@ -45,6 +45,21 @@ class Encoder:
     calendar: Calendar | None = None  # for lags
     past: Series | None = None  # the training rows of the lagged variables
 
+    @property
+    def designs(self) -> list[Design]:
+        """The sides that the model has."""
+        return list(filter(None, [self.predictors, self.responses, self.concomitant]))
+
+    @property
+    def variables(self) -> set[str]:
+        """The names of all the columns that the model reads."""
+        names = {name for design in self.designs for name in design.variables}
+        return (
+            names
+            | {n for n in self.sources.values() if isinstance(n, str)}
+            | {*(self.predictors.by_position or ())}
+        )
+
     def encode(
         self, new: Any, groups: Any = None, concomitant: Any = None, **given: Any
     ) -> NewRows:

@@ -140,7 +140,7 @@ class Factor:
         for variable, values in zip(self.variables, inputs, strict=True):
             if values.dtype.kind == "f":
                 refuse_infinite(values.reshape(-1, 1), [variable.name])
-        return self._program()(inputs, learn=True)
+        return self.program()(inputs, learn=True)
 
     def define(self, inputs: list[Values], outcome: Outcome) -> None:
         """Learn the levels or the width, from values of which none is missing."""
@@ -152,7 +152,7 @@ class Factor:
         else:
             self.width = values.size // len(values)
         if self.code is not None and not probes.is_elementwise(self.code, self.objects):
-            run = self._program()
+            run = self.program()
             self.row_by_row = probes.ignores_other_rows(run, inputs, values)
             if probes.calls_users_code(self.objects):
                 self.probe = [probes.made_up(values) for values in inputs]
@@ -175,7 +175,7 @@ class Factor:
     def evaluate(self, table: Table) -> Outcome:
         """Evaluate on the training rows again."""
         inputs = [variable.read(table) for variable in self.variables]
-        return Outcome(inputs[0]) if self.code is None else self._program()(inputs)
+        return Outcome(inputs[0]) if self.code is None else self.program()(inputs)
 
     def encode(self, table: Table) -> Outcome:
         """Code new rows; a row with a missing input gets NaN, or the code -1."""
@@ -195,7 +195,7 @@ class Factor:
         return found._replace(values=values)
 
     def _as_in_training(self, inputs: list[Values]) -> Outcome:
-        run = self._program()
+        run = self.program()
         if self.probe and not probes.agree(
             probes.outputs(run, self.probe), self.expected
         ):
@@ -215,7 +215,8 @@ class Factor:
             "which remember the training values, or compute the column before fitting."
         )
 
-    def _program(self) -> Callable[..., Outcome]:
+    def program(self) -> Callable[..., Outcome]:
+        """Return its code as a function of the variables' values."""
         code, state = self.code or "", dict[str, Any]()
         env = EvalEnvironment([{n: named.get(n) for n, named in self.objects.items()}])
         factor = EvalFactor(code)

@@ -58,10 +58,10 @@ def is_elementwise(code: str, objects: Mapping[str, Named]) -> bool:
     """Tell whether code is only operators, patsy's functions and NumPy's ufuncs."""
     rest = re.sub(r"\bnp\.(\w+)\(", _without_ufunc, code)
     calls = set(re.findall(r"(\w+)\(", rest))
-    plain = calls <= set(patsy_names) and not re.search(
+    simple = calls <= set(patsy_names) and not re.search(
         r"[\w)][\[@]|[a-z)\]]\.|_v\d+\.", rest
     )
-    return plain and "_v0" in code and not calls_users_code(objects)
+    return simple and "_v0" in code and not calls_users_code(objects)
 
 
 def _without_ufunc(call: re.Match[str]) -> str:
@@ -90,7 +90,7 @@ def ignores_other_rows(run: Callable, inputs: list[Values], values: Values) -> b
         rows |= {ranks.argmin(), ranks.argmax(), missing_rows(variable).argmax()}
     chosen = sorted(rows)
     alone = outputs(run, [variable[chosen] for variable in inputs], contrasts=False)
-    return agree(alone, [_plain(values[row]) for row in chosen])
+    return agree(alone, [plain(values[row]) for row in chosen])
 
 
 def made_up(values: Values) -> np.ndarray:
@@ -136,7 +136,7 @@ def outputs(run: Callable, inputs: list[Values], contrasts: bool = True) -> list
         with suppress(ValueError, IndexError, PatsyError):
             # The row goes in twice, since code may squeeze a single row to a scalar.
             outcome = run([tidy(values[[row, row]]) for values in inputs])
-            found[-1] = _plain(outcome.values[0])
+            found[-1] = plain(outcome.values[0])
             if contrasts and outcome.contrast is not None:
                 coding = code_contrast_matrix(
                     False, [0, 1, 2], outcome.contrast, Treatment
@@ -145,7 +145,8 @@ def outputs(run: Callable, inputs: list[Values], contrasts: bool = True) -> list
     return found
 
 
-def _plain(value: Any) -> list[float] | str:
+def plain(value: Any) -> list[float] | str:
+    """Return one row's output as numbers, or else as text."""
     array = np.asarray(value)
     return (
         array.astype(float).ravel().tolist()

@@ -6,7 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import statsmodels
-from statsmodels.regression.linear_model import OLS, WLS, OLSResults, RegressionResults, RegressionResultsWrapper
+from statsmodels.regression.linear_model import (
+    OLS,
+    WLS,
+    OLSResults,
+    RegressionResults,
+    RegressionResultsWrapper,
+)
 
 from ..design import Data, submodel
 from ..design.table import as_new_table

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..design.messages import listing
-from .regression import Regression
+from .regression import Equation
 
 _QUOTED = re.compile(r"""\bQ\((["'])(.*?)\1\)|`(.*?)`""")
 _QUALITATIVE = re.compile(r"C\((.*?)(,.*)?\)")
@@ -33,7 +33,7 @@ def factors(term: str) -> frozenset[str]:
     return frozenset(m[1] if (m := _QUALITATIVE.fullmatch(p)) else p for p in tight)
 
 
-def find_columns(fit: Regression, wanted: Any) -> dict[str, np.ndarray]:
+def find_columns(fit: Equation, wanted: Any) -> dict[str, np.ndarray]:
     """Return the columns of each term or coefficient named, under the fit's names."""
     positions = np.arange(len(fit.names))
     known = {name: positions[run] for name, run in fit.terms.items()}
@@ -48,7 +48,7 @@ def find_columns(fit: Regression, wanted: Any) -> dict[str, np.ndarray]:
     return {name: known[name] for name in found}
 
 
-def _find(name: str, known: dict[str, np.ndarray], fit: Regression) -> str:
+def _find(name: str, known: dict[str, np.ndarray], fit: Equation) -> str:
     if name in known:
         return name
     matches = [term for term in known if factors(term) == factors(name)]

@@ -15,7 +15,11 @@ from ..design.curves import Curve
 from ..design.data import Names
 from ..engine.method import Method
 from ..engine.sample import Sample
+from ..results import ClusterwiseResults
+from ..results.analysis import Analysis
 from ..results.layout import Layout
+from ..results.saving import AnalysisWithoutRows
+from ..storage.saved import Saved
 from .arguments import is_auto, non_negative, whole_number
 from .fitting import Fitting
 
@@ -190,6 +194,31 @@ class ClusterwiseModel(Fitting, Model, ABC):
             **cls._reading(options),
         )
         return cls(rows, None, **options)
+
+    @classmethod
+    def restore(cls, saved: Saved) -> ClusterwiseResults:
+        """Return the results that `saved` describes; `statsmodels_cw.load` calls it."""
+        model = cls(saved.data, None, **saved.options)
+        method: Any = model.method(len(saved.fit.clusters))
+        if saved.penalty is not None:
+            method = replace(method, alpha=saved.penalty)
+        known: dict[str, Any] = {
+            "method": method,
+            "fit": saved.fit,
+            "choice": saved.choice,
+        }
+        known |= {"rule": saved.assign, "covariance_request": saved.request}
+        known |= {"seed": saved.seed, "disp": saved.disp}
+        if saved.remains is None:
+            analysis = Analysis(sample=model.sample, **known)
+        else:
+            analysis = AnalysisWithoutRows(**known)
+            model.blocks = None  # their importance is among the figures kept
+        analysis.predictor = saved.predictor
+        results = model._results_class(model, model.layout, analysis)
+        if saved.remains is not None:
+            results._adopt(saved.remains)
+        return results
 
     @classmethod
     def _reading(cls, options: dict[str, Any]) -> dict[str, Any]:

@@ -1,28 +1,47 @@
 """Saving a fit, with or without its rows."""
 
 import os
+import pickle
+import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from itertools import cycle
+from types import SimpleNamespace
 from typing import Any
 
+from ..assign import Predictor
+from ..design.errors import InvalidStatisticError, rows_removed
+from ..storage import archive
+from ..storage.saved import Remains, Saved
+from .analysis import Analysis
 from .fitted import Fitted
+
+# Lists of what stays, not of what goes, so that a new attribute cannot leak rows.
+_OF_FIT = ("nobs", "sizes", "ssr", "rsquared", "block_importance", "equations")
+_OF_FIT += ("rsquared_within", "n_entities", "entity_labels")
+_OF_CLUSTER = ("nobs", "df_model", "k_constant", "rsquared", "rsquared_adj")
+_OF_CLUSTER += ("explained_variance", "correlations")
+# Where scikit-learn's neighbours, support vectors and Gaussian processes keep rows.
+_ROWS_OF_CLASSIFIERS = (b"_fit_X", b"support_vectors_", b"X_train_")
+
+
+class AnalysisWithoutRows(Analysis):
+    """An analysis that knows only what it learnt before its rows were removed."""
+
+    def __init__(self, **known: Any) -> None:
+        vars(self).update(known)
+
+    @property
+    def sample(self) -> Any:  # type: ignore[override]
+        """Refuse."""
+        raise rows_removed()
 
 
 class Saving(Fitted):
     """Saving a fit, with or without its rows."""
 
-    def _content(self) -> dict[str, Any]:
-        """Return what a file needs; the rest is rebuilt, or resampled from the seed."""
-        analysis = self._analysis
-        return {
-            "model": type(self.model).__name__,
-            "options": self.model._options,
-            "data": self._layout.data,
-            "fit": analysis.fit,
-            "predictor": analysis.predictor,
-            "assign": analysis.rule,
-            "seed": analysis.seed,
-            "disp": analysis.disp,
-            "choice": analysis.choice,
-        }
+    _remains: Remains | None = None
 
     def save(self, path: str | os.PathLike[str], remove_data: bool = False) -> None:
         """Write the fit to a file, for `statsmodels_cw.load`.
@@ -35,27 +54,126 @@ class Saving(Fitted):
             The file to write.
         remove_data : bool
             Leave the training rows out of the file, as `remove_data` does; these
-            results keep theirs. Otherwise the file holds every column of the data.
+            results keep theirs. Otherwise the file holds the rows of the columns
+            that the model uses.
         """
-        from ..storage.archive import write
-
-        write(self._remains() if remove_data else self._content(), path)
-
-    def _remains(self) -> dict[str, Any]:
-        from .remains import remains_of
-
-        return remains_of(self)
+        archive.write(self._without_rows() if remove_data else self._saved(), path)
 
     def remove_data(self) -> None:
         """Drop the training rows from these results.
 
         Coefficients and predictions still work. So do standard errors, the summary
         and prediction intervals, if they were computed before; the rest refuses.
-        A nearest-neighbour rule must keep its neighbours, and a classifier of your
-        own keeps what it keeps. The model that was fitted is left as it is, and
-        these results no longer refer to it.
+        A nearest-neighbour rule keeps means of five rows or more in place of its
+        rows, with a warning. The model that was fitted is left as it is, and these
+        results no longer refer to it.
         """
-        from .without_data import ResultsWithoutData
+        restored = type(self.model).restore(self._without_rows())
+        vars(self).clear()
+        vars(self).update(vars(restored))
 
-        slim = ResultsWithoutData(self._remains())
-        self.__class__, self.__dict__ = ResultsWithoutData, vars(slim)
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if self._remains is None:
+            return super().__reduce_ex__(protocol)
+        return type(self.model).restore, (self._saved(),)
+
+    def _saved(self) -> Saved:
+        analysis = self._analysis
+        return Saved(
+            model=type(self.model).__name__,
+            options=self.model.options,
+            data=self._layout.data,
+            fit=analysis.fit,
+            predictor=analysis.predictor,
+            assign=analysis.rule,
+            seed=analysis.seed,
+            disp=analysis.disp,
+            penalty=getattr(analysis.method, "alpha", None),
+            request=analysis.covariance_request,
+            choice=analysis.choice,
+            remains=self._remains,
+        )
+
+    def _without_rows(self) -> Saved:
+        saved = self._saved()
+        predictor = _predictor_without_rows(saved.predictor)
+        if saved.remains is not None:
+            return replace(saved, predictor=predictor)
+        return replace(
+            saved,
+            data=saved.data.without_rows(),
+            fit=saved.fit.without_rows(),
+            predictor=predictor,
+            assign=saved.assign if isinstance(saved.assign, str) else "auto",
+            request=replace(saved.request, groups=None),
+            remains=self._what_remains(),
+        )
+
+    def _what_remains(self: Any) -> Remains:
+        """Collect what is known or costs little; nothing is resampled for it."""
+        analysis = self._analysis
+        if analysis.textbook and analysis.covariance_request.kind != "bootstrap":
+            _figures(self, ["bse"])
+        known = vars(analysis)
+        validated = analysis.validation.made if "validation" in known else {}
+        for key in list(validated):
+            self._calibration(*key)
+        names, of_cluster = list(_OF_FIT), list(_OF_CLUSTER)
+        if "criteria" in known or not hasattr(analysis.fit, "criteria"):
+            names.append("selection")
+        if "evidence" in known and validated:
+            names += ["glance", "summary"]
+        if "covariance" in known:
+            of_cluster.append("summary")
+        figures = _figures(self, names)
+        return Remains(
+            figures,
+            [_figures(part, of_cluster) for part in self._parts],
+            known.get("covariance"),
+            known.get("evidence") or (analysis.choice and analysis.choice.evidence),
+            analysis.domain,
+            dict(self._calibrations),
+        )
+
+    def _adopt(self: Any, remains: Remains) -> None:
+        """Take over what was learnt from the rows, on results that have none."""
+        self._remains = remains
+        for name in ("covariance", "evidence"):
+            if (value := getattr(remains, name)) is not None:
+                setattr(self._analysis, name, value)
+        self._analysis.domain = remains.domain
+        self._calibrations = dict(remains.calibrations)
+        self._keep(remains.figures)
+        data = self._layout.data
+        responses = cycle(data.response_names)
+        for part, figures in zip(self._parts, remains.cluster_figures, strict=True):
+            names = {"endog_names": next(responses), "exog_names": data.column_names}
+            part._keep(figures | {"model": SimpleNamespace(**names)})
+
+
+def _figures(source: Any, names: Iterable[str]) -> dict[str, Any]:
+    found = {}
+    for name in names:
+        with suppress(AttributeError, InvalidStatisticError):  # another kind of model's
+            value = getattr(source, name)
+            found[name] = value() if callable(value) else value
+    return found
+
+
+def _predictor_without_rows(predictor: Predictor) -> Predictor:
+    if predictor.keeps_rows:
+        warnings.warn(
+            "The nearest-neighbour rule's rows are replaced by means of five rows or "
+            "more, so predictions may shift a little. Fit with assign='lda' or 'qda' to "
+            "keep them exactly.",
+            stacklevel=4,
+        )
+    estimator = getattr(predictor.rule.classify, "estimator", None)
+    with suppress(pickle.PickleError, AttributeError, TypeError):
+        if any(name in pickle.dumps(estimator) for name in _ROWS_OF_CLASSIFIERS):
+            raise ValueError(
+                f"The classifier {type(estimator).__name__} predicts from training rows "
+                "that it keeps, so they cannot be removed. Fit with another assign, "
+                "such as 'knn'."
+            )
+    return predictor.without_rows()

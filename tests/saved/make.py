@@ -1,6 +1,6 @@
-"""Write the files of the current format: ``python -m tests.saved.make``.
+"""Write sample files with the installed release: ``python tests/saved/make.py``.
 
-Run it once for each format number. Released files are never written again.
+A file that exists is never written again. The first fits run on every release.
 """
 
 import json
@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 import statsmodels_cw as cw
-from statsmodels_cw.storage.archive import FORMAT
 
 FORMULA = "y ~ center(x) + C(kind) + bs(z, 3) + np.log(x + SHIFT)"
-SHIFT = 10.0
+SHIFT, KNOTS, PRICES = 10.0, np.array([0.4, 0.6]), {"a": 1.0, "b": 2.5, "c": 2.0}
+QUICK, TWO = {"n_starts": 3, "refine": 0}, {"n_clusters": 2}
+NEW = {"x": [-1.0, 1.4, 1.6, 4.0], "z": [0.2, 0.5, 0.5, 0.8], "kind": list("abca")}
 
 
 def make_rows(n=60, seed=0):
@@ -32,32 +33,98 @@ def make_rows(n=60, seed=0):
     return frame.set_axis(pd.date_range("2020-01-01", periods=n, name="day"))
 
 
-def main():
-    rows, quick = make_rows(), {"n_starts": 3, "refine": 0}
-    pls = cw.clusterwise_pls(FORMULA, rows, n_clusters=2, n_components=3, groups="firm")
-    arrays = cw.ClusterwiseRidge(rows[["y"]].to_numpy(), rows[["x", "z"]])
-    ols = cw.clusterwise_ols("y ~ center(x) + z", rows, n_clusters=2)
-    mixture = cw.regression_mixture("y ~ x + z", rows, n_clusters=2, concomitant="~ x")
-    slim = ols.fit(assign="lda", **quick)
-    slim.summary()
-    slim.remove_data()
-    fits = {
-        "pls": pls.fit(assign="knn", **quick),
-        "ridge": arrays.fit(assign="qda", **quick),
-        "mixture": mixture.fit(n_starts=3),
-        "without-data": slim,
+def slim(results):
+    results.summary()
+    results.remove_data()
+    return results
+
+
+def fits_of_any_release(rows):
+    x, blocks = rows[["x", "z"]], {"a": "x", "b": "kind"}
+    constants = "y ~ exp(z) + cr(x, knots=KNOTS) + kind.map(PRICES) - 1"
+    contrasts = "y ~ 0 + C(kind, Sum) * standardize(x) + pd.cut(z, [0, 0.5, 1])"
+    zoned = rows.tz_localize("dateutil/Europe/Paris")
+    several = "y + z ~ x + kind"
+    return {
+        "pls": lambda: cw.clusterwise_pls(
+            FORMULA, rows, n_components=3, groups="firm", **TWO
+        ).fit(assign="knn", **QUICK),
+        "ridge": lambda: cw.ClusterwiseRidge(rows[["y"]].to_numpy(), x).fit(
+            assign="qda", **QUICK
+        ),
+        "mixture": lambda: cw.regression_mixture(
+            "y ~ x + z", rows, concomitant="~ x", **TWO
+        ).fit(n_starts=3),
+        "without-data": lambda: slim(
+            cw.clusterwise_ols("y ~ center(x) + z", rows, **TWO).fit(
+                assign="lda", **QUICK
+            )
+        ),
+        "constants": lambda: cw.clusterwise_ols(
+            constants, zoned, weights="z", **TWO
+        ).fit(assign="lda", **QUICK),
+        "contrasts": lambda: cw.clusterwise_pcr(
+            contrasts, rows, n_components=3, **TWO
+        ).fit(assign="lda", **QUICK),
+        "arrays": lambda: cw.RegressionMixture(
+            rows.y.to_numpy(), np.c_[x, np.full(len(x), 2.0)], concomitant=rows[["x"]]
+        ).fit(n_starts=3),
+        "blocks-without-data": lambda: slim(
+            cw.ClusterwiseRedundancy.from_formula(
+                several, rows, blocks=blocks, n_components=1, **TWO
+            ).fit(assign="qda", **QUICK)
+        ),
+        "known-without-data": lambda: slim(
+            cw.clusterwise_ols("y ~ x + kind", rows).fit_partition(rows.x > 1.5, "lda")
+        ),
+        "mixture-without-data": lambda: slim(
+            cw.regression_mixture("y ~ x + z", rows, concomitant="~ x", **TWO).fit(
+                n_starts=3
+            )
+        ),
     }
-    folder = Path(__file__).parent / f"format-{FORMAT}"
+
+
+def fits_of_format_2(rows):
+    counts = rows.assign(y=rows.y.abs().round())
+    return {
+        "shared": lambda: cw.clusterwise_ols(
+            "y ~ x", rows, shared="~ z", time="day", **TWO
+        ).fit(cov_type="HAC", **QUICK),
+        "poisson-without-data": lambda: slim(
+            cw.regression_mixture(
+                "y ~ x", counts, family="poisson", exposure="z", **TWO
+            ).fit(n_starts=3)
+        ),
+        "experts": lambda: cw.regression_mixture(
+            "y ~ x + z", rows, concomitant="~ x", alpha=1.0, **TWO
+        ).fit(),
+    }
+
+
+def new_rows(name):
+    return (
+        pd.DataFrame(NEW).assign(x1=NEW["x"], x2=NEW["z"]) if name == "arrays" else NEW
+    )
+
+
+def main():
+    rows, first_release = make_rows(), not hasattr(cw.design, "IndexLevel")
+    fits = fits_of_any_release(rows) | ({} if first_release else fits_of_format_2(rows))
+    folder = Path(__file__).parent / f"format-{1 if first_release else 2}"
     folder.mkdir(exist_ok=True)
-    new = {"x": [-1.0, 1.4, 1.6, 4.0], "z": [0.2, 0.5, 0.5, 0.8], "kind": list("abca")}
-    expected = {}
-    for name, results in fits.items():
+    record = folder / "expected.json"
+    expected = json.loads(record.read_text())["fits"] if record.exists() else {}
+    for name in sorted(fits.keys() - expected.keys()):
+        results = fits[name]()
         results.save(folder / f"{name}.cw")
-        expected[name] = {
-            "params": np.asarray(results.params).tolist(),
-            "predictions": results.predict(new).tolist(),
-        }
-    (folder / "expected.json").write_text(json.dumps({"new": new, "fits": expected}))
+        new = new_rows(name)
+        found = {"params": results.params, "predictions": results.predict(new)}
+        if name.endswith("without-data"):
+            found["bse"] = results.bse
+            found["intervals"] = results.get_prediction(new).conf_int(obs=True)
+        expected[name] = {key: np.asarray(v).tolist() for key, v in found.items()}
+    record.write_text(json.dumps({"new": NEW, "fits": expected}))
 
 
 if __name__ == "__main__":
