@@ -144,7 +144,8 @@ class Descriptions(Fitted):
         -------
         tuple of str
             One for each cluster, with a line for each response. It prints as lines.
-            With a link function, the left side is the link of the mean.
+            With a link function, the left side is the link of the mean. Censoring and
+            extra zeros come after the equation.
 
         Examples
         --------

@@ -35,7 +35,7 @@ class TermPlots(Plotting):
         parts = [cluster[name] if several else cluster for cluster in self.clusters]
         values = np.column_stack([part.params for part in parts])
         margins, interval = np.full_like(values, np.nan), ""
-        if alpha is not None:
+        if alpha is not None and hasattr(parts[0], "conf_int"):  # not if penalised
             interval = f", with {percent_level(alpha)} intervals"
             upper = [np.asarray(part.conf_int(alpha))[:, 1] for part in parts]
             margins = np.column_stack(upper) - values
