@@ -25,7 +25,7 @@ def results():
     rows["kind"] = np.resize(["!", *NAMES], 80)
     rows["-<i>y_%"] = rng.normal(size=80)
     model = cw.clusterwise_ols("`-<i>y_%` ~ .", rows, n_clusters=2)
-    return model.fit_partition(np.arange(80) // 40)
+    return model.fit_partition(np.repeat(NAMES[:2], 40))
 
 
 SHOWN = [*NAMES, *(f"kind[T.{name}]" for name in NAMES)]
@@ -39,7 +39,12 @@ def texts(html):
 
 
 def test_html_shows_names_as_text(results):
-    for shown in (results.summary(), results.clusters[0].summary(), results):
+    for shown in (
+        results.summary(),
+        results.clusters[0].summary(),
+        results.table(),
+        results,
+    ):
         assert set(SHOWN) <= set(texts(shown._repr_html_()))
     assert "-<i>y_%" in texts(results.summary().as_html())
 
@@ -55,6 +60,7 @@ def test_csv_keeps_names_and_runs_none(results):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles(results, tmp_path):
     body = results.summary().as_latex() + results.clusters[0].summary().as_latex()
+    body += results.table().as_latex()
     start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
     (tmp_path / "a.tex").write_text(f"{start}\n{body}\n\\end{{document}}", "utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "a.tex"]

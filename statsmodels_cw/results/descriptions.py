@@ -174,8 +174,10 @@ class Descriptions(Fitted):
         overall = mean_and_sd(sample.y, sample.w)[1]
         texts = []
         for k, cluster in enumerate(fit.clusters):
-            inside = fit.labels == k
-            own = mean_and_sd(sample.y[inside], sample.w[inside])[1]
+            inside = self._analysis.rows_of(k)
+            own = overall
+            if len(inside):  # a penalised equation may lead in no row
+                own = mean_and_sd(sample.y[inside], sample.w[inside])[1]
             tolerances = np.where(own > 0, own, overall) / 10 ** int(digits)
             coefficients = cluster.coefficients.T
             if self._linear_scale:  # it has no units

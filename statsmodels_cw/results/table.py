@@ -263,6 +263,8 @@ class _TableBuilder:
             notes.append(
                 "p (equal): Wald test that all clusters have the same coefficient."
             )
+            if self.analysis.searched and self.results.verdict == "single":
+                notes.append("It is never below the homogeneity test's p-value.")
         if np.isnan(self.tests[:, :, 0]).any():
             notes.append("n/a: not identified from that cluster's rows.")
         if hidden := len(self.tests) - n_shown:
