@@ -27,10 +27,10 @@ def marked(name, n_rows, n_components, n_splits):
         new = rows[n_rows:].drop(columns=RESPONSES[name])
         found, fitted = res.distances(new), res.distances().iloc[0]
         beyond = (found.t2 > fitted.t2_limit) | (found.q > fitted.q_limit)
-        # A narrow band, a fifth as high as the spectra's mean standard deviation.
-        band = np.exp(-(np.linspace(-20, 20, new.shape[1]) ** 2))
-        odd = res.distances(new + band * new.std().mean() / 5)
-        shares.append([found.outside.mean(), beyond.mean(), odd.outside.mean()])
+        # A narrow band, as high as the spectra's mean standard deviation, or a fifth.
+        band = np.exp(-(np.linspace(-20, 20, new.shape[1]) ** 2)) * new.std().mean()
+        odd = [res.distances(new + band * h).outside.mean() for h in (0.2, 1)]
+        shares.append([found.outside.mean(), beyond.mean(), *odd])
     return [name, n_rows, n_components, *(f"{s:.1%}" for s in np.mean(shares, axis=0))]
 
 
@@ -57,7 +57,8 @@ def main(n_splits=40):
                 "components",
                 "ordinary",
                 "by the fitted rows' limits",
-                "with a foreign band",
+                "with a foreign band of 0.2 SD",
+                "of 1 SD",
             ],
             (marked(*setting, n_splits) for setting in SETTINGS),
         )
