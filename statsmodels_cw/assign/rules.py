@@ -39,9 +39,6 @@ class Rule:
         return self.trust * found + (1 - self.trust) * self.priors
 
 
-_Foreign = Classifier  # TRANSITION
-
-
 def check_rule(rule: Any, weights: np.ndarray | None = None) -> None:
     """Refuse anything but a rule's name, or a classifier that can use the weights."""
     known = rule in RULES if isinstance(rule, str) else is_classifier(rule)

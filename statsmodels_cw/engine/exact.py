@@ -169,7 +169,7 @@ def fit_cluster(
     df_model = round(float(np.sum(root * (xx @ root))), 9)
     root = scaling.spread_out(axes @ root) * (scaling.factor * varies)[:, None]
     estimable = np.r_[True, varies]
-    if not local.shrinks:
+    if not local.shrinks and scaling.basis is None:  # a basis ties the slopes together
         estimable = estimable_terms(span, x_mean, varies, scaling.factor)
     ssr = np.sum((y - x @ coef) ** 2, axis=0) / scaling.y_factor**2
     return LocalFit(

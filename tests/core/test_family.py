@@ -226,3 +226,11 @@ def test_typological_components_leave_a_residual_in_x():
     x = np.c_[t, np.where(group, t, -t), t] + rng.normal(0, 0.1, (200, 3))
     res = cw.TypologicalPLS(t + rng.normal(0, 0.1, 200), x, n_clusters=2).fit()
     assert misplaced(res.labels) < 20
+
+
+def test_slopes_on_a_spline_basis_have_standard_errors():
+    x = np.random.default_rng(0).normal(size=(60, 12))
+    options = {"grid": np.arange(12.0), "n_basis": 6, "n_clusters": 1}
+    assert np.all(
+        cw.ClusterwisePLS(x.sum(axis=1) + x[:, 0], x, **options).fit().bse > 0
+    )
