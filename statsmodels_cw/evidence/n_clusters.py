@@ -106,7 +106,11 @@ def choose(evidence: Evidence, candidates: Candidates) -> Choice:
 
 
 def _pieces(evidence: Evidence, candidates: Candidates) -> list[Trial]:
-    """Add clusters for as long as they predict held-out rows better."""
+    """Add clusters for as long as they predict held-out rows better.
+
+    The gain must be a standard error, unless the likelihood too prefers the further
+    cluster to those kept so far.
+    """
 
     def trial(count: int, held_out: OutOfFold | None, kept: bool, why: str) -> Trial:
         figures = {"rmse": held_out.rmse} if held_out else {}
@@ -125,7 +129,10 @@ def _pieces(evidence: Evidence, candidates: Candidates) -> list[Trial]:
         if (held_out := candidates.held_out(count)) is None:
             break
         errors = f"cross-validated RMSE {held_out.rmse:.4g} against {standard.rmse:.4g}"
-        if not held_out.beats(standard):
+        likelier = scores.get(count, np.inf) < scores.get(kept, -np.inf)
+        if not (
+            held_out.beats(standard) or (likelier and held_out.rmse < standard.rmse)
+        ):
             trials.append(trial(count, held_out, False, f"no clear gain ({errors})"))
         elif candidates.made_of_values(count):
             trials.append(trial(count, held_out, False, _OF_VALUES))
