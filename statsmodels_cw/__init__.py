@@ -13,6 +13,7 @@ from .diagnostics import (
 from .models import (
     ClusterwiseModel,
     ClusterwiseOLS,
+    ClusterwisePanel,
     ClusterwisePCR,
     ClusterwisePLS,
     ClusterwiseRedundancy,
@@ -20,15 +21,18 @@ from .models import (
     RegressionMixture,
     TypologicalPLS,
 )
+from .models.loading import load
 from .results import ClusterResults, ClusterwiseResults, InvalidStatisticError
 from .results.accuracy import Accuracy, accuracy
+from .results.experts import ExpertsResults
 from .results.mixture import MixtureResults
+from .results.panel import PanelResults
 from .selection import aggregate, cross_validate, homogeneity_test, select
-from .storage.loading import load
 
 __version__ = "0.1.0"
 
 clusterwise_ols = ClusterwiseOLS.from_formula
+clusterwise_panel = ClusterwisePanel.from_formula
 clusterwise_pcr = ClusterwisePCR.from_formula
 clusterwise_pls = ClusterwisePLS.from_formula
 clusterwise_redundancy = ClusterwiseRedundancy.from_formula
@@ -43,11 +47,14 @@ __all__ = [
     "ClusterwiseOLS",
     "ClusterwisePCR",
     "ClusterwisePLS",
+    "ClusterwisePanel",
     "ClusterwiseRedundancy",
     "ClusterwiseResults",
     "ClusterwiseRidge",
+    "ExpertsResults",
     "InvalidStatisticError",
     "MixtureResults",
+    "PanelResults",
     "RegressionMixture",
     "TypologicalPLS",
     "accuracy",
@@ -55,6 +62,7 @@ __all__ = [
     "anova_table",
     "block_test",
     "clusterwise_ols",
+    "clusterwise_panel",
     "clusterwise_pcr",
     "clusterwise_pls",
     "clusterwise_redundancy",

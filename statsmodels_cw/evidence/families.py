@@ -122,8 +122,8 @@ def explain_family(
         found = []
         for each in explain_groups(working, method.shared, rng):
             named = [f for f in each.features if f in ("persistence", "group effects")]
-            features = (*named, *pointer * (each.n_clusters == 1))
-            found.append(replace(each, features=features))
+            features = named or pointer * (each.n_clusters == 1)
+            found.append(replace(each, features=tuple(features)))
         return found
 
     mixtures = mixture_ladder(method, sample, rng)[1:]

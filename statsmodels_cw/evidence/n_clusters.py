@@ -89,18 +89,22 @@ def choose(evidence: Evidence, candidates: Candidates) -> Choice:
     if evidence.verdict == "piecewise":
         return Choice(tuple(_pieces(evidence, candidates)), evidence)
     counts = sorted(candidates.methods.keys() & evidence.figures.keys())
-    ranked = sorted(counts, key=lambda count: evidence.figures[count]["score"])
-    wanted = [k for k in (evidence.n_clusters, *ranked) if k in counts]
+    # If the number of laws is not on offer, the most that are; failing that, the least.
+    wanted = sorted(counts, key=lambda k: (k > evidence.n_clusters, -k))
+    if evidence.verdict == "latent" and wanted[0] == 1 and len(counts) > 1:
+        wanted.insert(0, counts[1])
     best = next(k for k in wanted if not candidates.made_of_values(k))
     trials = []
     for count in counts:
-        reason = "the evidence for it is weaker"
+        reason = f"it does not fit clearly better than {best}"
         if count == best == 1:
             reason = "no larger number explains the data clearly better"
         elif count == best:
             reason = f"{count} regressions explain the data best"
         elif wanted.index(count) < wanted.index(best):
             reason = _OF_VALUES
+        elif count < best:
+            reason = "more clusters fit clearly better"
         trials.append(Trial(count, evidence.figures[count], count == best, reason))
     return Choice(tuple(trials), evidence)
 
@@ -120,7 +124,7 @@ def _pieces(evidence: Evidence, candidates: Candidates) -> list[Trial]:
     if standard is None:
         return [trial(1, None, True, "there are too few rows to try more")]
     trials = [trial(1, standard, True, "no larger number predicts clearly better")]
-    scores = {k: f["score"] for k, f in evidence.figures.items() if k > 1}
+    scores = {k: f.get("score", np.inf) for k, f in evidence.figures.items() if k > 1}
     likeliest = min(scores, key=scores.__getitem__, default=1)
     for count in sorted(candidates.methods)[1:]:
         misses = sum(earlier.n_clusters > kept for earlier in trials)

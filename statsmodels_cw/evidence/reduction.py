@@ -44,6 +44,24 @@ def _rare_rows(sample: Sample, part: Sample) -> np.ndarray:
     return rare[: len(part) // 20] if hidden else rare[:0]
 
 
+def without_gating_predictors(sample: Sample) -> Sample:
+    """Drop the concomitant variables that are predictors too.
+
+    With them a mixture can follow any curve, and would pass for latent groups.
+    """
+    if sample.concomitant is None:
+        return sample
+    z = sample.concomitant[:, 1:] - sample.concomitant[:, 1:].mean(axis=0)
+    others = np.std(_residuals(sample.x, z), axis=0) > 1e-8 * z.std(axis=0)
+    kept = sample.concomitant[:, np.r_[True, others]] if others.any() else None
+    return replace(sample, concomitant=kept)
+
+
+def _residuals(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    [basis] = orthogonal(np.c_[np.ones(len(x)), x - x.mean(axis=0)])
+    return y - basis @ (basis.T @ y) / len(y)
+
+
 def with_few_predictors(sample: Sample) -> Sample:
     """Return the rows on scaled predictors or, if they are many, on their scores."""
     n, p = sample.x.shape
@@ -59,10 +77,7 @@ def with_few_predictors(sample: Sample) -> Sample:
 
 def fits_exactly(sample: Sample) -> bool:
     """Return whether one regression leaves nothing but rounding to explain."""
-    [basis] = orthogonal(np.c_[np.ones(len(sample)), sample.x])
-    y = standardised(sample.y)
-    errors = y - basis @ (basis.T @ y) / len(y)
-    return len(y) < basis.shape[1] + 3 or bool(np.all(np.abs(errors) < 1e-7))
+    return bool(np.all(np.abs(_residuals(sample.x, standardised(sample.y))) < 1e-7))
 
 
 def two_valued(y: np.ndarray) -> bool:
@@ -103,8 +118,7 @@ def single_responses(sample: Sample) -> list[Sample]:
     """Return a sample for each leading principal axis of one regression's residuals."""
     y = standardised(sample.y)
     if y.shape[1] > 1:
-        [basis] = orthogonal(np.c_[np.ones(len(y)), sample.x])
-        errors = y - basis @ (basis.T @ y) / len(y)
+        errors = _residuals(sample.x, y)
         values, axes = np.linalg.eigh(errors.T @ errors)
         kept = np.flatnonzero(values >= 1e-12 * values[-1])[::-1]
         y = standardised(y @ axes[:, kept[:_MOST_RESPONSES]])

@@ -32,5 +32,9 @@ def likeliest_region(x: np.ndarray, labels: np.ndarray, w: np.ndarray) -> np.nda
 
 def lie_apart(x: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> bool:
     """Return whether a gap in the predictors' space separates every two clusters."""
-    means = _discriminant(x, renumber(labels), weights)[1].means
+    features, linear = _discriminant(x, renumber(labels), weights)
+    regions = linear(features).argmax(axis=1)  # where planes cross, labels are chance
+    if len(np.unique(regions)) < len(linear.means):
+        return False
+    means = Linear.fit(features, regions, weights, len(linear.means)).means
     return bool(pdist(means).min() > _APART)

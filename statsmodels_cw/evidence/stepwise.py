@@ -9,7 +9,7 @@ from .explanation import Explanation, best_of, small_sample_correction
 from .flexible import NORMAL, POWER, SKEW, TAILS, Flexible, Parameters
 
 _MOST_SCALE_TERMS = 8
-_OUTLYING = 0.1  # a peak with a smaller share of the rows is a heap of outliers
+_OUTLYING = 0.07  # a peak with a smaller share of the rows is a heap of outliers
 
 
 def bic(model: Flexible) -> float:

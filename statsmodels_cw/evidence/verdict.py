@@ -26,6 +26,7 @@ from .reduction import (
     single_responses,
     two_valued,
     with_few_predictors,
+    without_gating_predictors,
 )
 from .rows import explain_rows
 
@@ -63,7 +64,7 @@ def weigh_evidence(
 ) -> Evidence:
     """Compare a line, a curve and mixtures of up to eight regressions."""
     part = distinct_rows(sample, MAX_ROWS, rng, with_rare=expects_continuous(method))
-    part = with_few_predictors(part)
+    part = with_few_predictors(without_gating_predictors(part))
     shared = method.shared if part.x.shape[1] == sample.x.shape[1] else ()
     mixture = MixtureMethod(OLS(), Geometry(), shared=shared)
     if isinstance(method, MixtureMethod) and not expects_continuous(method):

@@ -9,12 +9,14 @@ from .components import (
 )
 from .least_squares import ClusterwiseOLS, ClusterwiseRidge
 from .mixture import RegressionMixture
+from .panel import ClusterwisePanel
 
 __all__ = [
     "ClusterwiseModel",
     "ClusterwiseOLS",
     "ClusterwisePCR",
     "ClusterwisePLS",
+    "ClusterwisePanel",
     "ClusterwiseRedundancy",
     "ClusterwiseRidge",
     "RegressionMixture",

@@ -71,7 +71,7 @@ def mimics_sentence(evidence: Evidence) -> str:
     tools = [tool for _, tool in known if tool]
     tools += [name for name in evidence.features if name not in _MIMICS]
     text = f"It shows {_joined([name for name, _ in known])}, which can mimic clusters"
-    return f"{text}; use {' and '.join(tools)} instead." if tools else f"{text}."
+    return f"{text}; consider {' and '.join(tools)}." if tools else f"{text}."
 
 
 def finding(evidence: Evidence) -> str:
@@ -80,15 +80,14 @@ def finding(evidence: Evidence) -> str:
     if evidence.verdict == "single":
         text = f"One linear regression describes the data {test}."
         return f"{text} {mimics_sentence(evidence)}".strip()
-    if evidence.verdict == "piecewise":
-        return (
-            f"The relation is not linear {test}, but there is no evidence of latent "
-            "groups."
-        )
-    return (
+    text = (
         "There are latent groups: rows with the same predictors follow "
         f"{evidence.n_clusters} different regressions {test}."
     )
+    if evidence.verdict == "piecewise":
+        text = f"The relation is not linear {test}, with no evidence of latent groups."
+    families = [name for name in evidence.features if name.startswith("family=")]
+    return " ".join([text, *(f"Its errors call for {name}." for name in families)])
 
 
 def verdict_sentence(layout: Layout, analysis: Analysis) -> str:
@@ -127,7 +126,7 @@ def _of_clusters(analysis: Analysis) -> str:
     if evidence.verdict == "single":
         if method.typological or method.cohesion:
             return "This concerns the response alone; rows may still cluster in X."
-        return f"The {count} clusters below only slice its noise." * (count > 1)
+        return f"The {count} clusters below are only slices of it." * (count > 1)
     if count == 1:
         return "Add non-linear terms, such as bs(x, df=5) or an interaction."
     rows = sample.draw_rows(5_000, np.random.default_rng(0))

@@ -66,7 +66,8 @@ def test_folds_keep_groups_whole_unless_told_otherwise():
     model = cw.clusterwise_ols("y ~ x", data, n_clusters=2, groups="firm")
     assert cw.cross_validate(model).rmse > 1.5
     assert cw.cross_validate(model, GroupKFold(4)).rmse > 1.5
-    assert cw.cross_validate(model, TimeSeriesSplit(3)).rmse < 0.4
+    with pytest.warns(UserWarning, match="their group"):
+        assert cw.cross_validate(model, TimeSeriesSplit(3)).rmse < 0.4
 
 
 def test_a_rare_level_breaks_no_fold():

@@ -1,1 +1,0 @@
-from ..models.loading import load  # noqa
