@@ -11,7 +11,7 @@ from ..engine.partition.starts import mixed_starts
 from ..runtime.memory import chunks
 from ..runtime.progress import Progress
 from ..runtime.workers import run_tasks
-from .bootstrap import N_REPLICATES
+from .replicates import N_REPLICATES
 
 _FRESH_STARTS = 2  # for each replicate, beside the fit
 _ROWS, _ROWS_PER_PARAMETER = 3_000, 40  # past these, replicates run on a subsample

@@ -1,21 +1,24 @@
-"""Other maxima of a mixture's likelihood that the data cannot rule out."""
+"""Other values of a mixture's parameters that the data cannot rule out.
+
+Standard errors describe a quadratic log-likelihood. A mixture's may have a second
+peak, or a long ridge, that is nearly as high as its top.
+"""
 
 import numpy as np
 from scipy.special import chdtri
 
-from ..engine.mixture.em import climb, merit
+from ..engine.mixture.em import Runs, climb, merit
 from ..engine.mixture.moves import relabelled
 from ..engine.mixture.search import HEAT_CYCLES, ROUGH, draw_arena, race
 from ..engine.mixture.steps import Mixture
 from ..engine.partition.starts import mixed_starts
 from .mixture_bootstrap import matched
 
-_STARTS = 8
-_MOST = 4  # that are taken on from a subsample to all the rows
-# The fall in log-likelihood at which the likelihood-ratio test rejects, at 1%.
-_REJECTED = chdtri(1, 0.01) / 2
-_SUBSAMPLE_LUCK = 10.0
-_COVERED = 2.0  # standard errors
+_STARTS = 12
+_MOST = 3  # that are taken on from a subsample to all the rows
+_LEVEL = 0.01  # of the likelihood-ratio test that rules a rival out
+_BENT = 1.25  # a rival is this many times further off than a quadratic would put it
+_REACHED = 1.5  # standard errors
 
 
 def with_rivals(
@@ -26,33 +29,33 @@ def with_rivals(
     A column is the rival's distance over the root of 2, so that 95% intervals go a
     little past it.
     """
-    coefficients = mixture.blocks[0]
-
-    def is_new(gap: np.ndarray, share: float = 1.0) -> bool:
-        errors = np.linalg.norm(root[:, coefficients], axis=2) / np.sqrt(share)
-        return bool(
-            np.any((np.abs(gap[:, coefficients]) > _COVERED * errors) & (errors > 0))
-        )
-
     arena, rows = draw_arena(mixture, rng)
     fresh = arena.from_labels(mixed_starts(arena.problem, _STARTS, rng))
+    early = climb(arena, fresh, 1, ROUGH)
     trades = np.concatenate([theta, relabelled(arena, theta)])
-    others = race(arena, fresh)
-    runs = others.join([climb(arena, trades, 2 * HEAT_CYCLES, ROUGH), others])
-    if arena is not mixture:
-        near = runs.value > runs.value[0] - _SUBSAMPLE_LUCK
-        found = matched(arena, runs.theta[near], theta)
-        new = [
-            is_new(gap, len(rows) / mixture.problem.n_rows) for gap in found - found[0]
-        ]
-        if not any(new):
-            return root
-        starts = np.concatenate([theta, found[new][:_MOST]])
-        runs = climb(mixture, starts, 2 * HEAT_CYCLES, ROUGH)
-    ranks = merit(mixture, runs)
+    runs = [climb(arena, trades, HEAT_CYCLES, ROUGH), race(arena, early.theta), early]
+    scale = np.sqrt(mixture.problem.n_rows / len(rows))
+    gaps = _unreached(arena, Runs.join(runs), root * scale)
+    if arena is not mixture and gaps:
+        starts = np.concatenate([theta, runs[0].theta[0] + gaps[:_MOST]])
+        gaps = _unreached(mixture, climb(mixture, starts, HEAT_CYCLES, ROUGH), root)
+    return np.dstack([root, *(gap / np.sqrt(2) for gap in gaps)])
+
+
+def _unreached(mixture: Mixture, runs: Runs, root: np.ndarray) -> list[np.ndarray]:
+    """Return the distances (K, w) from the first run to its rivals, likeliest first."""
+    ranks, theta, block = merit(mixture, runs), runs.theta[:1], mixture.blocks[0]
+    falls = np.maximum(ranks[0] - ranks, 0.5)
     order = np.argsort(-ranks, kind="stable")
-    order = order[ranks[order] >= ranks[0] - _REJECTED]
-    for gap in matched(mixture, runs.theta[order], theta) - theta:
-        if is_new(gap):
-            root = np.concatenate([root, gap[..., None] / np.sqrt(2)], axis=2)
-    return root
+    order = order[2 * falls[order] < chdtri(theta.shape[2], _LEVEL)]
+    errors = np.linalg.norm(root[:, block], axis=2)
+    errors[errors == 0] = np.inf  # nothing is claimed of such a coefficient
+    reach, found = errors, []
+    gaps = matched(mixture, runs.theta[order], theta) - theta
+    for gap, fall in zip(gaps, falls[order], strict=True):
+        distance = np.abs(gap[:, block])
+        bent = distance > _BENT * np.sqrt(2 * fall) * errors
+        if bent.any() and np.any(distance > _REACHED * reach):
+            found.append(gap)
+            reach = np.hypot(reach, distance / np.sqrt(2))
+    return found

@@ -23,8 +23,8 @@ _UNKNOWN, _FLOOR = 1e-10, 1e3
 class Information:
     """The derivatives of the log-likelihood along the directions that data can fix.
 
-    On these `axes`, the information that known labels would give is about the
-    identity; `expected` says in what sense.
+    On these `axes`, the working weights of known labels give the identity. So the
+    eigenvalues of `observed` are about the shares of information that overlap leaves.
     """
 
     axes: np.ndarray  # (K, w, P), in the parameters' units
@@ -72,12 +72,11 @@ def row_scores(
     return scores
 
 
-def leverages(mixture: Likelihood, theta: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Return each row's leverage in the weighted regressions of the M-step."""
-    axes, found = (
-        Information.at(mixture, theta, shares).axes,
-        np.empty(mixture.problem.n_rows),
-    )
+def leverages(
+    mixture: Likelihood, theta: np.ndarray, shares: np.ndarray, axes: np.ndarray
+) -> np.ndarray:
+    """Return each row's leverage in the M-step, from the `Information`'s axes."""
+    found = np.empty(mixture.problem.n_rows)
     for part in _parts(mixture, theta, shares):
         squares = np.sum((part.designs[0].T @ axes[:, mixture.blocks[0]]) ** 2, axis=2)
         weights = part.shares**2 * part.exponents * part.working[0].weight

@@ -13,6 +13,7 @@ from .likelihood import Likelihood, exponents
 
 BATCH_SIZE = 2**16  # numbers in play in one task
 _LONGEST_STEP = 4.0  # of a linear predictor, in its standard deviations
+_ROUNDING = 1e-13  # of a diagonal entry; keeps a singular system solvable
 _FIRST_INFLATION = -1.5
 
 
@@ -54,6 +55,7 @@ class Mixture(Likelihood):
         self, sums: np.ndarray, precisions: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the coefficients (B, K, d - 1) and residual sums of squares."""
+        np.einsum("nii->ni", sums)[:, 1:-1] *= 1 + _ROUNDING
         matrix, products = self.problem.matrix, self.problem.statistics.products(sums)
         tuning = np.zeros(
             (len(sums) // self.problem.n_clusters, self.problem.n_clusters)
