@@ -49,13 +49,6 @@ class Covariance:
         wider = np.concatenate([self.root, root], axis=-1)
         return replace(self, root=wider, note=f"{self.note} {note}".strip())
 
-    # TEMPORARY, until the summary and the mixture's results have moved.
-    @property
-    def logit_errors(self) -> np.ndarray:
-        """See `logit_root`."""
-        assert self.logit_root is not None
-        return np.linalg.norm(self.logit_root, axis=2).T
-
 
 @dataclass(frozen=True)
 class CovarianceRequest:

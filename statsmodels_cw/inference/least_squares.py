@@ -74,6 +74,11 @@ def joint_axes(clusters: tuple[LocalFit, ...]) -> np.ndarray:
     return np.stack(np.split(stacked, len(clusters)))
 
 
+def coefficients_of(estimate: Estimate) -> np.ndarray:
+    """Return a fit's coefficients, (K, q, 1 + p)."""
+    return np.stack([cluster.coefficients.T for cluster in estimate.fit.clusters])
+
+
 def by_least_squares(estimate: Estimate, labels: np.ndarray) -> Estimate:
     """Return the estimate with least squares fitted to the clusters of `labels`."""
     method = replace(estimate.method.plain(), local=OLS(), tuning=(0.0,))

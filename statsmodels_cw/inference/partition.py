@@ -12,8 +12,8 @@ from .base import Covariance, CovarianceRequest, MixtureEstimate
 from .bootstrap import bootstrap
 from .choice import covariance_for
 from .classical import classical
-from .least_squares import by_least_squares, regressions
-from .overlap import Unbiased, coefficients_of, without_overlap_bias
+from .least_squares import by_least_squares, coefficients_of, regressions
+from .overlap import Unbiased, without_overlap_bias
 from .relabelling import relabellings
 from .sandwich import has_independent_rows, robust, sandwich
 
@@ -55,7 +55,7 @@ def _default(estimate: Estimate) -> Covariance:
     if method.local.shrinks and method.tuning is not None:
         return _shrunk(estimate, least_squares, reference)
     covariance = reference.covariance
-    if reference.overlap:
+    if reference.resolved:
         errors = np.linalg.norm(covariance.root, axis=-1)
         bias = np.abs(coefficients_of(estimate) - reference.coefficients)
         if np.any(bias > _DIFFERENT * errors):
@@ -70,7 +70,7 @@ def _default(estimate: Estimate) -> Covariance:
         covariance = covariance.widened(
             distance[..., None], note * method.local.shrinks
         )
-    if not estimate.searched or reference.overlap:  # a mixture seeks its own rivals
+    if not estimate.searched:
         return covariance
     rivals = relabellings(least_squares.sample, least_squares.fit)
     note = (

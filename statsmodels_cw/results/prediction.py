@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..inference.prediction import Intervals, calibrated
+from ..inference.prediction import Intervals
 from .layout import Layout, Request, check_alpha, labelled
 
 COLUMNS = ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"]
@@ -20,11 +20,8 @@ class PredictionResults:
         layout: Layout,
         request: Request,
         intervals: Intervals,
-        *old: Any,
         outside: np.ndarray | None = None,
     ) -> None:
-        if old:  # TEMPORARY
-            intervals = calibrated(intervals, *old)
         self._layout, self._request = layout, request
         self._intervals, self._outside = intervals, outside
 
