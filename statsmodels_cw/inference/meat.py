@@ -61,7 +61,7 @@ def meat(
 
 def totals(scores: np.ndarray, codes: np.ndarray, count: int = 0) -> np.ndarray:
     """Return the sums of the scores (n, P) for each code, at least `count` rows."""
-    n, shape = len(codes), (max(count, codes.max() + 1), len(codes))
+    n, shape = len(codes), (max(count, codes.max(initial=-1) + 1), len(codes))
     return sparse.csc_array((np.ones(n), codes, np.arange(n + 1)), shape) @ scores
 
 

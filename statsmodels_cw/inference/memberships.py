@@ -1,7 +1,7 @@
 """How sure the memberships of a least-squares partition are.
 
 A hard partition is a mixture of normal regressions whose posterior probabilities are
-rounded to zero and one. One step of EM from it shows whether the rounding matters.
+rounded to zero and one. One Newton step from it shows whether the rounding matters.
 """
 
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from scipy.special import logsumexp
 
 from ..engine.estimate import Estimate
 from ..engine.exact import LocalFit, fit_cluster
+from ..engine.sample import Sample
 from ..engine.scaling import reciprocal
 from ..local import OLS
 from .least_squares import (
@@ -23,21 +24,23 @@ from .least_squares import (
 from .meat import totals
 
 _APART_LEVEL = 0.001  # of the test that the clusters differ in their predictors
-_NEGLIGIBLE = 1e-9  # a posterior probability
+_NEGLIGIBLE = 1e-6  # a posterior probability
+_MOST_LOST = 0.75  # of the information along one axis; past it Newton would overshoot
 
 
 class Memberships(NamedTuple):
-    """What one step of EM from the partition finds."""
+    """What one step from the partition towards the mixture finds."""
 
     missing: float  # the largest share of a cluster's information that doubt costs
-    step: np.ndarray  # (K, q, 1 + p) the change in the coefficients
+    step: np.ndarray  # (K, q, 1 + p) towards the mixture's coefficients
+    extra: np.ndarray  # (K, q, 1 + p, R) a root of the variance that doubt adds
     beats_one_regression: bool  # by BIC
     discriminants: np.ndarray | None  # (n, < K), if the clusters lie apart in X
     labels: np.ndarray  # (n,) each row's likeliest cluster
 
 
 def weigh_memberships(estimate: Estimate) -> Memberships:
-    """Take one step of EM; the estimate has no row of weight zero."""
+    """Take one Newton step; the estimate has no row of weight zero."""
     sample, fit, units = estimate.sample, estimate.fit, estimate.sample.units
     intercept, clusters = estimate.method.geometry.intercept, fit.clusters
     pooled = fit_cluster(sample, OLS(), 0.0, fit.scaling, intercept)
@@ -58,25 +61,70 @@ def weigh_memberships(estimate: Estimate) -> Memberships:
     more = pooled.df_resid - sum(cluster.df_resid for cluster in clusters)
     penalty = (more * sample.y.shape[1] + 2 * (len(clusters) - 1)) * np.log(len(labels))
 
-    discriminants = _discriminants(estimate, pooled)
+    discriminants = find_discriminants(sample, fit.memberships, pooled)
     joint = by_unit + shares + _log_gate(discriminants, labels)
     posterior = np.exp(joint - logsumexp(joint, axis=1, keepdims=True))
-    missing, gradients = [], []
-    for cluster, residuals, chances in zip(clusters, errors, posterior.T, strict=True):
-        rows = np.flatnonzero(chances[units] > _NEGLIGIBLE)
-        design = unit_design(cluster, sample.take(rows))
-        gradients.append((residuals[rows].T * chances[units[rows]]) @ design)
-        if len(rows):
-            # Louis (1982): the variance of the score under the posterior is lost.
-            scores = design * residuals[rows, :1]
-            squares = np.sum(totals(scores, units[rows], len(labels)) ** 2, axis=1)
-            missing.append(
-                (chances - chances**2) @ squares / (chances @ squares or np.inf)
-            )
-    gradient = side_by_side(clusters, gradients).reshape(len(clusters), len(floor), -1)
-    step = (joint_axes(clusters) @ gradient.sum(axis=0).T).swapaxes(1, 2)
-    beats, likeliest = bool(2 * gain > penalty), posterior.argmax(axis=1)[units]
-    return Memberships(max(missing), step, beats, discriminants, likeliest)
+    scales = np.sqrt([(c.variance + floor) / tempering for c in clusters])
+    steps = [
+        _newton_step(estimate, posterior, [e[:, j] for e in errors], scales[:, j])
+        for j in range(len(floor))
+    ]
+    missing, step, extra = zip(*steps, strict=True)
+    return Memberships(
+        max(missing),
+        np.stack(step, axis=1),
+        np.stack(extra, axis=1),
+        bool(2 * gain > penalty),
+        discriminants,
+        posterior.argmax(axis=1)[units],
+    )
+
+
+def _newton_step(
+    estimate: Estimate,
+    posterior: np.ndarray,
+    errors: list[np.ndarray],
+    scales: np.ndarray,
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """Return one response's missing share, step and extra root.
+
+    With known labels the information is the identity on these axes. Unknown ones lose
+    the variance of the score under the posterior (Louis, 1982).
+    """
+    sample, clusters, units = (
+        estimate.sample,
+        estimate.fit.clusters,
+        estimate.sample.units,
+    )
+    # The units that are sure of their own cluster add nothing to either sum.
+    own = np.zeros_like(posterior)
+    own[units, estimate.fit.labels] = 1
+    doubtful = np.abs(posterior - own).max(axis=1) > _NEGLIGIBLE
+    rows, chances = np.flatnonzero(doubtful[units]), posterior[doubtful]
+    part, codes = sample.take(rows), (doubtful.cumsum() - 1)[units[rows]]
+    scores = [
+        totals(unit_design(c, part) * e[rows, None] / scale, codes, len(chances))
+        for c, e, scale in zip(clusters, errors, scales, strict=True)
+    ]
+    parts = list(zip(scores, chances.T, (posterior - own)[doubtful].T, strict=True))
+    gradient = side_by_side(clusters, [(moved @ s)[None] for s, _, moved in parts]).sum(
+        0
+    )
+    lost = [(r - r**2) @ np.sum(s**2, axis=1) / max(s.shape[1], 1) for s, r, _ in parts]
+    marks = side_by_side(clusters, [np.ones((1, s.shape[1])) for s in scores])
+    places = map(np.flatnonzero, marks)
+    matrix, mean = (
+        np.zeros((len(gradient),) * 2),
+        np.zeros((len(chances), len(gradient))),
+    )
+    for (s, r, _), place in zip(parts, places, strict=True):
+        matrix[np.ix_(place, place)] += (s.T * r) @ s
+        mean[:, place] += s * r[:, None]
+    values, vectors = np.linalg.eigh(matrix - mean.T @ mean)
+    kept = 1 - values.clip(0, _MOST_LOST)
+    common = scales if clusters[0].shared_root is None else scales.mean(keepdims=True)
+    axes = joint_axes(clusters) * common[:, None, None] @ vectors
+    return max(lost), axes @ (gradient @ vectors / kept), axes * np.sqrt(1 / kept - 1)
 
 
 def _log_density(
@@ -100,26 +148,29 @@ def _design_effect(estimate: Estimate, errors: list[np.ndarray]) -> float:
     return max(1.0, np.max(by_group * reciprocal(np.sum(own**2, axis=0))))
 
 
-def _discriminants(estimate: Estimate, pooled: LocalFit) -> np.ndarray | None:
+def find_discriminants(
+    sample: Sample, memberships: np.ndarray, pooled: LocalFit
+) -> np.ndarray | None:
     """Return Fisher's discriminants, if the clusters differ in X by Pillai's test.
 
     They have variance one within the clusters.
     """
-    sample, labels = estimate.sample, estimate.fit.labels
     scores = pooled.unit_scores(sample.x)
     if sample.groups is not None or not scores.shape[1]:
         return None
     scores -= np.average(scores, axis=0, weights=sample.w)
-    weights = np.bincount(labels, sample.w)
-    between = totals(scores * sample.w[:, None], labels) / np.sqrt(weights)[:, None]
-    _, correlations, axes = np.linalg.svd(between, full_matrices=False)
+    weights = sample.w @ memberships
+    # Canonical correlations, between the predictors and the memberships.
+    centred = (memberships - weights / weights.sum()) * np.sqrt(sample.w)[:, None]
+    basis = np.linalg.qr(centred[:, 1:])[0] * np.sqrt(sample.w)[:, None]
+    _, correlations, axes = np.linalg.svd(basis.T @ scores, full_matrices=False)
     count = len(weights) - 1
     n = min(sample.w.sum() ** 2 / np.sum(sample.w**2), len(sample))
     critical = stats.chi2.isf(_APART_LEVEL, scores.shape[1] * count)
     if n * np.sum(correlations**2) < critical:
         return None
-    within = np.maximum(1 - correlations[:count] ** 2, 1e-6) / weights.sum()
-    return scores @ axes[:count].T / np.sqrt(within)
+    within = np.maximum(1 - correlations**2, 1e-6) / weights.sum()
+    return scores @ axes.T / np.sqrt(within)
 
 
 def _log_gate(

@@ -12,14 +12,14 @@ import numpy as np
 
 from ..engine.estimate import Estimate
 from ..engine.method import TooFewRowsError
-from .base import Covariance
+from .base import Covariance, MixtureEstimate
 from .bootstrap import bootstrap
 from .least_squares import by_least_squares, coefficients_of
 from .memberships import Memberships, weigh_memberships
 from .sandwich import robust
 from .soft_partition import soften
 
-# With less of the information missing, one step of EM stands in for the mixture.
+# With less of the information missing, one Newton step stands in for the mixture.
 _LITTLE_MISSING = 0.15
 _RELABELLINGS = 3
 
@@ -30,7 +30,7 @@ class Unbiased(NamedTuple):
     coefficients: np.ndarray
     covariance: Covariance
     overlap: bool = False
-    resolved: bool = False  # a mixture was fitted, and it tells all the clusters apart
+    mixture: MixtureEstimate | None = None  # if one was fitted, and needs K components
 
 
 def without_overlap_bias(estimate: Estimate) -> Unbiased:
@@ -38,13 +38,13 @@ def without_overlap_bias(estimate: Estimate) -> Unbiased:
     estimate, memberships = _without_strays(estimate)
     own = coefficients_of(estimate)
     if memberships.missing < _LITTLE_MISSING and memberships.beats_one_regression:
-        # EM closes this share of its distance at each step (Dempster et al., 1977).
-        kept, covariance = 1 - memberships.missing, robust(estimate)
-        note = f"{covariance.note} The clusters hardly overlap, so the search adds little."
-        covariance = replace(covariance, root=covariance.root / np.sqrt(kept), note=note)
-        return Unbiased(own + memberships.step / kept, covariance)
+        note = "The clusters hardly overlap, so the search adds little to them."
+        covariance = robust(estimate).widened(memberships.extra, note)
+        return Unbiased(own + memberships.step, covariance)
     try:
-        found = [soften(estimate, memberships.discriminants, j) for j in range(own.shape[1])]
+        found = [
+            soften(estimate, memberships.discriminants, j) for j in range(own.shape[1])
+        ]
     except TooFewRowsError:
         return Unbiased(own, bootstrap(estimate, search=True), True)
     coefficients, covariances, resolved = zip(*found, strict=True)
@@ -52,8 +52,8 @@ def without_overlap_bias(estimate: Estimate) -> Unbiased:
     for j, covariance in enumerate(covariances):
         root[:, j, :, : covariance.root.shape[-1]] = covariance.root[:, 0]
     note = (
-        "The clusters overlap, which biases a hard partition. So each standard error "
-        "is that of a mixture fitted to the same rows, widened by the distance between "
+        "The clusters overlap, which biases a hard partition. So the standard errors "
+        "include those of a mixture fitted to the same rows, and the distance between "
         "the two estimates."
     )
     if not all(resolved):
@@ -61,8 +61,14 @@ def without_overlap_bias(estimate: Estimate) -> Unbiased:
             " That mixture cannot tell some clusters apart, and their errors allow for "
             "any difference too small to detect."
         )
+    mixture = MixtureEstimate(np.hstack(coefficients), np.linalg.norm(root, axis=-1))
+    # In small samples a component narrows by chance, and its information overstates
+    # what is known. Adding the partition's own variance makes up for that.
     covariance = replace(covariances[0], root=root, note=note)
-    return Unbiased(np.hstack(coefficients), covariance, True, all(resolved))
+    covariance = covariance.widened(robust(estimate).root)
+    return Unbiased(
+        mixture.coefficients, covariance, True, mixture if all(resolved) else None
+    )
 
 
 def _without_strays(estimate: Estimate) -> tuple[Estimate, Memberships]:

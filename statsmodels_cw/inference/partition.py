@@ -8,7 +8,7 @@ from scipy import stats
 from ..engine.estimate import Estimate
 from ..engine.method import Method
 from ..engine.tuning import FEW_ROWS
-from .base import Covariance, CovarianceRequest, MixtureEstimate
+from .base import Covariance, CovarianceRequest
 from .bootstrap import bootstrap
 from .choice import covariance_for
 from .classical import classical
@@ -55,17 +55,15 @@ def _default(estimate: Estimate) -> Covariance:
     if method.local.shrinks and method.tuning is not None:
         return _shrunk(estimate, least_squares, reference)
     covariance = reference.covariance
-    if reference.resolved:
-        errors = np.linalg.norm(covariance.root, axis=-1)
-        bias = np.abs(coefficients_of(estimate) - reference.coefficients)
-        if np.any(bias > _DIFFERENT * errors):
-            mixture = MixtureEstimate(reference.coefficients, errors)
+    if (mixture := reference.mixture) is not None:
+        bias = np.abs(coefficients_of(least_squares) - mixture.coefficients)
+        if np.any(bias > _DIFFERENT * mixture.errors):
             covariance = replace(covariance, mixture=mixture)
     if estimate.searched or method.local.shrinks:
         distance = coefficients_of(estimate) - reference.coefficients
         note = (
-            f"They are those of least squares, widened by the {method.local.name} "
-            "coefficients' distance from it, so that intervals cover the true slopes."
+            f"They start from least squares, and include the {method.local.name} "
+            "coefficients' shrinkage, so that intervals cover the true slopes."
         )
         covariance = covariance.widened(
             distance[..., None], note * method.local.shrinks

@@ -30,6 +30,7 @@ _OF_ONE_CLUSTER = (
     *("t_test", "f_test", "wald_test", "cov_params", "fvalue", "f_pvalue"),
     *("rsquared_adj", "df_model", "df_resid", "llf", "aic", "bic"),
     *("x_scores", "x_loadings", "x_weights", "vip", "explained_variance"),
+    "transform",
 )
 
 
