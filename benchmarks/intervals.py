@@ -133,7 +133,7 @@ MODELS = {"OLS": cw.ClusterwiseOLS, "PLS": cw.ClusterwisePLS}
 
 
 def run(truth, model, predict=True):
-    """Return the coefficients covered, the width over the textbook's, the rows covered."""
+    """Return the intercepts and slopes covered, the width, and the new rows covered."""
     train, count = slice(-N_NEW), len(truth.params)
     y, x = truth.y[train], truth.x[train]
     by_row = {name: values[train] for name, values in truth.by_row.items()}

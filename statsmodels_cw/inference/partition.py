@@ -69,7 +69,8 @@ def _default(estimate: Estimate) -> Covariance:
             distance[..., None], note * method.local.shrinks
         )
     if not estimate.searched:
-        return covariance
+        widened = method.local.shrinks and covariance.cov_type == "nonrobust"
+        return replace(covariance, cov_type="bias-aware") if widened else covariance
     rivals = relabellings(least_squares.sample, least_squares.fit)
     note = (
         "Swapping two clusters within a level of a dummy fits almost as well, so the "

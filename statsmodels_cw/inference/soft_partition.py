@@ -1,4 +1,4 @@
-"""A mixture of normal regressions on a hard partition's rows, matched to its clusters."""
+"""A mixture of normal regressions, matched to the clusters of a hard partition."""
 
 from dataclasses import replace
 from typing import cast
@@ -33,7 +33,7 @@ _LEVEL = 0.01  # of the test that the mixture needs all its components
 def soften(
     estimate: Estimate, discriminants: np.ndarray | None, response: int
 ) -> tuple[np.ndarray, Covariance, bool]:
-    """Return one response's coefficients and covariance, and if K components are needed.
+    """Return a response's coefficients, their covariance, and whether K is needed.
 
     Membership depends on the `discriminants`, if there are any.
     """
@@ -128,7 +128,7 @@ def _matched(mixture: Estimate, order: np.ndarray) -> tuple[np.ndarray, Covarian
     found = estimate_covariance(
         mixture, CovarianceRequest("nonrobust" if independent else "auto")
     )
-    kind = "information" if found.cov_type == "nonrobust" else found.cov_type
+    kind = "mixture" if found.cov_type == "nonrobust" else found.cov_type
     wishart_df = None if found.wishart_df is None else found.wishart_df[order]
     covariance = Covariance(
         found.root[order], found.df[order], kind, "", wishart_df=wishart_df
