@@ -287,7 +287,7 @@ def test_errors_name_the_users_path(tmp_path, monkeypatch):
     results = fit("textbook")
     with pytest.raises(IsADirectoryError, match=tmp_path.name):
         results.save(tmp_path)
-    with pytest.raises(FileNotFoundError, match="mine.cw"):
+    with pytest.raises(FileNotFoundError, match=r"mine\.cw"):
         results.save(tmp_path / "absent" / "mine.cw")
     monkeypatch.setattr(Path, "open", refuse)
     with pytest.raises(PermissionError, match=r"mine\.cw'$"):

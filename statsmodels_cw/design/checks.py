@@ -52,8 +52,9 @@ def refuse_leak(
             names[0] in used or (isinstance(groups, str) and names[0] == groups)
         ):
             raise ValueError(
-                f"The response {names[0]!r} is also a predictor, a concomitant variable "
-                "or the groups, so predicting it would need it. Leave it out there."
+                f"The response {names[0]!r} is also a predictor, a concomitant "
+                "variable or the groups, so predicting it would need it. Leave it out "
+                "there."
             )
 
 
@@ -67,8 +68,8 @@ def as_response(name: str, outcome: Outcome, binomial: bool) -> Outcome:
     refuse_numbers_as_text(values, name)
     other = ", or use RegressionMixture(family='binomial')" * (values.dtype == bool)
     raise ValueError(
-        f"The response {name!r} is text or qualitative (such as {str(values[0])!r}), but "
-        f"regression needs numbers. Convert it{other}."
+        f"The response {name!r} is text or qualitative (such as {str(values[0])!r}), "
+        f"but regression needs numbers. Convert it{other}."
     )
 
 

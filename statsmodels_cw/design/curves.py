@@ -62,7 +62,7 @@ def make_curve(data: Data, grid: Any, n_basis: int | None) -> Curve:
 
 
 def _refuse_other_order(data: Data, points: np.ndarray) -> None:
-    """Raise if the columns are named by their points, in another order than `points`."""
+    """Raise if the columns' names are points, in another order than `points`."""
     names = [name for j, name in enumerate(data.column_names) if j != data.constant]
     found = [match[1] for name in names if (match := _POINT.fullmatch(name))]
     if not data.encoder.predictors.named or len(found) < len(names):
@@ -78,6 +78,6 @@ def _refuse_other_order(data: Data, points: np.ndarray) -> None:
     ):
         raise ValueError(
             f"The columns run from {names[0]!r} to {names[-1]!r}, but grid runs from "
-            f"{points[0]:g} to {points[-1]:g}, in another order. Give each column's own "
-            "point, in the columns' order."
+            f"{points[0]:g} to {points[-1]:g}, in another order. Give each column's "
+            "own point, in the columns' order."
         )

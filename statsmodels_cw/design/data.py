@@ -51,7 +51,8 @@ class Names:
     @property
     def concomitant_names(self) -> list[str] | None:
         """The names of the concomitant columns, a constant first."""
-        return self.encoder.concomitant and self.encoder.concomitant.column_names
+        design = self.encoder.concomitant
+        return None if design is None else design.column_names
 
     @property
     def group_names(self) -> pd.Index | None:
@@ -179,7 +180,7 @@ def align(values: Any, data: Data, name: str) -> np.ndarray:
 
 
 class ColumnFinder:
-    """Finds columns of x by a term's or a column's name or, with arrays, by position."""
+    """Finds columns of x by term, by name or, with arrays, by position."""
 
     def __init__(self, data: Names) -> None:
         self.data = data

@@ -53,12 +53,10 @@ class Encoder:
     @property
     def variables(self) -> set[str]:
         """The names of all the columns that the model reads."""
-        names = {name for design in self.designs for name in design.variables}
-        return (
-            names
-            | {n for n in self.sources.values() if isinstance(n, str)}
-            | {*(self.predictors.by_position or ())}
-        )
+        names = {name for name in self.sources.values() if isinstance(name, str)}
+        for design in self.designs:
+            names.update(design.variables, design.by_position or ())
+        return names
 
     def encode(
         self, new: Any, groups: Any = None, concomitant: Any = None, **given: Any
@@ -93,22 +91,15 @@ class Encoder:
         for name in given.keys() - self.sources.keys():
             if given[name] is not None:
                 raise ValueError(f"The model was built without {name}. Leave it out.")
-        designs = [design, *filter(None, [self.concomitant])]
-        variables = [
-            v for d in designs for f in d.factors.values() for v in f.variables
-        ]
-        names = [
+        sides = [design, *filter(None, [self.concomitant])]
+        variables = [v for s in sides for f in s.factors.values() for v in f.variables]
+        matrices = {v.name: v.labels or [] for v in variables if v.kind == "matrix"}
+        wanted = {name for side in sides for name in side.variables}
+        wanted.update(
             n for n in (*self.sources.values(), *given.values()) if isinstance(n, str)
-        ]
-        names += [
-            str(label)
-            for v in variables
-            if v.kind == "matrix"
-            for label in v.labels or ()
-        ]
-        wanted = {*names, *(name for d in designs for name in d.variables)}
-        matrices = {v.name for v in variables if v.kind == "matrix"}
-        table = _new_table(new, design, wanted, matrices, "exog")
+        )
+        wanted.update(str(label) for labels in matrices.values() for label in labels)
+        table = _new_table(new, design, wanted, set(matrices), "exog")
         found = {}
         for name in self.sources.keys() - {"weights"}:
             if given.get(name) is not None:
@@ -117,7 +108,8 @@ class Encoder:
                 found[name] = self.sources[name]
             elif name in ("offset", "exposure") and design is self.predictors:
                 raise ValueError(
-                    f"The model has an {name}, and the new rows need theirs. Pass {name}=."
+                    f"The model has an {name}, and the new rows need theirs. Pass "
+                    f"{name}=."
                 )
         beside = read_beside(table, table.rows, found)
         if lags := [v for v in variables if v.lag]:
@@ -141,8 +133,8 @@ class Encoder:
             missing_rows(table.read(v.key)).any() for v in lags
         ):
             warnings.warn(
-                "Some rows get no prediction, since their earlier periods are not among "
-                "the new rows, and remove_data() dropped the training ones.",
+                "Some rows get no prediction, since their earlier periods are not "
+                "among the new rows, and remove_data() dropped the training ones.",
                 stacklevel=6,
             )
 
@@ -164,8 +156,8 @@ class Encoder:
             design.named and {*design.plain} <= table.names.keys()
         ):
             raise ValueError(
-                "The model was built with a matrix of concomitant variables, and the new "
-                "rows need theirs too. Pass concomitant=."
+                "The model was built with a matrix of concomitant variables, and the "
+                "new rows need theirs too. Pass concomitant=."
             )
         if len(table.rows) != count:
             raise ValueError(

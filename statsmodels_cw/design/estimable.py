@@ -34,7 +34,8 @@ class NullSpace:
             return None
         root = np.empty((0, width))
         for run in chunks(len(rows), 1, max(4_096, 4 * width)):
-            root = np.linalg.qr(np.vstack([root, x[np.ix_(rows[run], columns)]]), "r")
+            stacked = np.vstack([root, x[np.ix_(rows[run], columns)]])
+            root = np.asarray(np.linalg.qr(stacked, "r"))
         _, values, axes = np.linalg.svd(root / _lengths(root))
         basis = axes[values < _ROUNDING].T
         return cls(columns, _lengths(root), basis) if basis.size else None

@@ -23,6 +23,7 @@ from .values import (
     places_of,
     refuse_infinite,
     refuse_numbers_as_text,
+    refuse_respelt,
     tidy,
 )
 
@@ -272,14 +273,14 @@ class Factor:
         written = name if self.code or name.isidentifier() else f"`{name}`"
         if values.ndim > 1 or not pd.api.types.is_hashable(values[0]):
             raise ValueError(
-                f"{name!r} must hold one number or one label in each row. Pass a matrix "
-                "as a 2-D array, or as separate columns."
+                f"{name!r} must hold one number or one label in each row. Pass a "
+                "matrix as a 2-D array, or as separate columns."
             )
         if not declared:
             if (kind := infer_dtype(values)).startswith(_NO_LEVELS):
                 raise ValueError(
-                    f"{name!r} holds {kind} values. Convert them to real numbers, write "
-                    f"C({written}) if it is qualitative, or pass it as time=."
+                    f"{name!r} holds {kind} values. Convert them to real numbers, "
+                    f"write C({written}) if it is qualitative, or pass it as time=."
                 )
             refuse_numbers_as_text(
                 values, name, f"; write C({written}) if it is qualitative"
@@ -292,10 +293,12 @@ class Factor:
             levels = sorted(as_index(pd.unique(values)).tolist(), key=SortAnythingKey)
         if len(levels) > max(5, _IDENTIFIER_SHARE * len(values)):
             raise ValueError(
-                f"{name!r} has {len(levels):,} levels in {len(values):,} rows (such as "
-                f"{levels[0]!r}), so it identifies rows and cannot predict them. Leave it "
-                f"out of the formula (with a dot, '. - {written}'), or make it the index."
+                f"{name!r} has {len(levels):,} levels in {len(values):,} rows (such "
+                f"as {levels[0]!r}), so it identifies rows and cannot predict them. "
+                f"Leave it out of the formula (with a dot, '. - {written}'), or make "
+                "it the index."
             )
+        refuse_respelt(levels, name)
         return levels
 
 
@@ -311,8 +314,8 @@ def level_codes(values: Values, levels: list[Any], name: str) -> np.ndarray:
     others = values[codes < 0]
     if len(unknown := others[~pd.isna(others)]):
         raise ValueError(
-            f"{name!r} has the level {as_index(unknown[:1]).tolist()[0]!r}, which the model "
-            f"does not know. The known levels are {listing(levels)}. Correct or drop "
-            "those rows."
+            f"{name!r} has the level {as_index(unknown[:1]).tolist()[0]!r}, which the "
+            f"model does not know. The known levels are {listing(levels)}. Correct or "
+            "drop those rows."
         )
     return codes

@@ -1,4 +1,4 @@
-"""One side of a formula as columns: patsy's, but for plain numbers, which are copied."""
+"""One side of a formula as columns: patsy makes all but the plain numbers."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -46,7 +46,10 @@ class Design:
         ]
         used = {n: factors[n] for term in terms for n in term if n in factors}
         design = cls(terms, [], [], used)
-        names = design._patsy_columns(design.info(design._crossed(), coded))
+        names: dict[Term, list[str]] = {}
+        if info := design.info(crossed := design._crossed(), coded):
+            runs = zip(crossed, info.term_slices.values(), strict=True)
+            names = {term: info.column_names[run] for term, run in runs}
         for term in terms:
             if term not in names:
                 (name,) = term or ("Intercept",)
@@ -158,14 +161,6 @@ class Design:
                 f"The levels of {names} cannot be coded: {error}"
             ) from error
 
-    @staticmethod
-    def _patsy_columns(info: patsy.DesignInfo | None) -> dict[Term, list[str]]:
-        runs = info.term_slices.items() if info else ()
-        return {
-            tuple(f.name() for f in t.factors): info.column_names[run]
-            for t, run in runs
-        }  # type: ignore[union-attr]
-
     def build(
         self, table: Table, rows: Rows, coded: Coded, spare: bool = False
     ) -> np.ndarray:
@@ -185,7 +180,9 @@ class Design:
             matrix[run, places] = numbers
         crossed = self._crossed()
         for name in self.factors.keys() - {n for term in crossed for n in term}:
-            for run in chunks(*coded[name].values.shape, 2**15):  # turned in the cache
+            for run in chunks(
+                len(rows), self.factors[name].width, 2**15
+            ):  # turned in the cache
                 matrix[run, slices[name,]] = coded[name].values[run]
         if info := self.info(crossed, coded):
             places = as_slice(
@@ -197,16 +194,13 @@ class Design:
         return whole
 
     def _patsy_rows(self, info: patsy.DesignInfo, coded: Coded, run: slice) -> Any:
-        names = [factor.name() for factor in info.factor_infos]
-        data = {
-            n: self.for_patsy(
-                n,
-                np.maximum(coded[n].values[run], 0)
-                if self.is_qualitative((n,))
-                else coded[n].values[run],
+        data = {}
+        for name in (factor.name() for factor in info.factor_infos):
+            values = coded[name].values[run]
+            # patsy refuses a missing level; `encode` blanks that row afterwards.
+            data[name] = self.for_patsy(
+                name, values.clip(0) if values.ndim == 1 else values
             )
-            for n in names
-        }
         with np.errstate(all="ignore"):
             return patsy.build_design_matrices(
                 [info], data, patsy.NAAction(NA_types=[])

@@ -17,6 +17,7 @@ from .values import Values, is_numeric, missing_rows, tidy
 
 # Standard deviations from the mean; the far ones meet a cap that no row reached.
 _STEPS = np.array([-1e6, -30, -3, -1.3, -0.6, -0.2, 0.1, 0.4, 0.9, 1.7, 4, 50, 1e6])
+_LEVEL_ROWS = 5  # a value that so many rows share is a level, and no row's own
 _BITWISE = {
     ast.BitXor: "^ is not a power: write I(x**2)",
     ast.BitOr: "to keep a group's rows in one cluster, pass groups= and not '| id'",
@@ -56,17 +57,18 @@ def refuse_bitwise(code: str, name: str, env: EvalEnvironment, data: Any) -> Non
 
 def is_elementwise(code: str, objects: Mapping[str, Named]) -> bool:
     """Tell whether code is only operators, patsy's functions and NumPy's ufuncs."""
-    rest = re.sub(r"\bnp\.(\w+)\(", _without_ufunc, code)
-    calls = set(re.findall(r"(\w+)\(", rest))
-    simple = calls <= set(patsy_names) and not re.search(
-        r"[\w)][\[@]|[a-z)\]]\.|_v\d+\.", rest
-    )
-    return simple and "_v0" in code and not calls_users_code(objects)
-
-
-def _without_ufunc(call: re.Match[str]) -> str:
-    function = getattr(np, call[1], None)
-    return "(" if isinstance(function, np.ufunc) and not function.signature else call[0]
+    for node in ast.walk(ast.parse(code)):
+        if isinstance(node, ast.Subscript | ast.MatMult):
+            return False
+        if isinstance(node, ast.Attribute):
+            function = getattr(np, node.attr, None)
+            is_ufunc = isinstance(function, np.ufunc) and not function.signature
+            if not (is_ufunc and ast.unparse(node.value) == "np"):
+                return False
+        called = getattr(node, "func", None)
+        if isinstance(called, ast.Name) and called.id not in patsy_names:
+            return False
+    return "_v0" in code and not calls_users_code(objects)
 
 
 def calls_users_code(objects: Mapping[str, Named]) -> bool:
@@ -76,7 +78,7 @@ def calls_users_code(objects: Mapping[str, Named]) -> bool:
 
 
 def ignores_other_rows(run: Callable, inputs: list[Values], values: Values) -> bool:
-    """Try extremes and gaps alone, where a mean, a rank or a quantile shows the most."""
+    """Try extremes and gaps alone, where a mean or a rank shows the most."""
     if not inputs or values.shape[:1] != inputs[0].shape[:1]:
         return False
     rows = set(np.linspace(0, len(values) - 1, 4, dtype=int))
@@ -96,36 +98,36 @@ def ignores_other_rows(run: Callable, inputs: list[Values], values: Values) -> b
 def made_up(values: Values) -> np.ndarray:
     """Return a few values like these, of which none can be traced to a row."""
     present = values[~missing_rows(values)]
-    if values.ndim == 1:
-        counts = pd.Series(present).value_counts(sort=False)
-        if len(common := counts.index[counts >= 5]) and 2 * counts[common].sum() > len(
-            present
-        ):
-            return np.asarray(common, object)[
-                np.linspace(0, len(common) - 1, len(_STEPS), dtype=int)
-            ]
-    if is_numeric(present):
-        centre, spread = (
-            float(f"{f(present.astype(float)):.2g}") for f in (np.mean, np.std)
+    if values.ndim > 1:
+        return np.add.outer(
+            _around(present), present.std() * np.sin(range(values.shape[1]))
         )
-        steps = (
-            _STEPS
-            if values.ndim == 1
-            else np.add.outer(_STEPS, np.sin(range(values.shape[1])))
-        )
-        found = centre + spread * steps
-        return found if values.dtype.kind == "f" else found.round()
-    cells = pd.Series(present).infer_objects()
-    if cells.dtype.kind in "mM":
-        return np.asarray(
-            [cells.mean() + cells.std() * s for s in _STEPS.clip(-4, 4)], object
-        )
-    if isinstance(present[0], str):  # the same shape, with other letters and digits
-        shape = re.sub(
-            r"\d", "{0}", re.sub(r"[^\W\d]", "a", re.sub("[{}]", "", present[0]))
-        )
-        return np.array([shape.format(i % 10) for i in range(len(_STEPS))], object)
-    return np.asarray(counts.index, object)[np.arange(len(_STEPS)) % len(counts)]
+    counts = pd.Series(present).value_counts(sort=False)
+    levels = counts[counts >= _LEVEL_ROWS]
+    if 2 * levels.sum() <= len(present):
+        if is_numeric(present):
+            return (
+                _around(present)
+                if values.dtype.kind == "f"
+                else _around(present).round()
+            )
+        if (dates := pd.Series(present).infer_objects()).dtype.kind in "mM":
+            return np.array(
+                [dates.mean() + dates.std() * s for s in _STEPS.clip(-4, 4)]
+            )
+        if isinstance(present[0], str):  # the same shape, in other letters and digits
+            shape = re.sub(r"[^\W\d]", "a", present[0])
+            digits = (str(i % 10) for i in range(len(_STEPS)))
+            return np.array([re.sub(r"\d", digit, shape) for digit in digits], object)
+        levels = counts  # objects that cannot be imitated
+    places = np.linspace(0, len(levels) - 1, len(_STEPS), dtype=int)
+    return np.asarray(levels.index, object)[places]
+
+
+def _around(values: np.ndarray) -> np.ndarray:
+    """Spread numbers around the mean, which is given to two digits of the spread."""
+    spread = float(f"{values.astype(float).std():.2g}") or 1.0
+    return spread * (np.round(values.astype(float).mean() / spread, 1) + _STEPS)
 
 
 def outputs(run: Callable, inputs: list[Values], contrasts: bool = True) -> list[Any]:

@@ -10,12 +10,13 @@ import pandas as pd
 from patsy import EvalEnvironment
 
 from . import checks
+from .checks import is_saved_index
 from .data import Data, with_shared
 from .encoder import Encoder
-from .matrix import Design
+from .matrix import Design, Term
 from .rows import IndexLevel, Rows
 from .scope import Scope, capture_environment
-from .syntax import Terms, expand, one_sided, parse
+from .syntax import Terms, expand, one_sided, parse, symbols_of
 from .table import Table, as_matrix, as_table, has_names
 from .time import Calendar
 from .training import Training
@@ -51,16 +52,9 @@ def from_formula(
         raise ValueError(f"The formula {formula!r} has no response. Write 'y ~ x'.")
     training = Training(table, table.rows.select(subset), missing, given)
     scope = Scope(table, env, "time" in training.given)
-    taken = {name for name in given.values() if isinstance(name, str)}
-    taken |= {
-        v.name
-        for term in responses
-        for symbol in term
-        for v in scope.factor(symbol).variables
-    }
-    dot = [
-        n for n in table.names if n not in taken and not checks.is_saved_index(table, n)
-    ]
+    explained = [scope.factor(symbol) for symbol in symbols_of(responses)]
+    taken = training.columns | {v.name for f in explained for v in f.variables}
+    dot = [n for n in table.names if n not in taken and not is_saved_index(table, n)]
     terms = expand(right, table.names, dot, intercept=True)
     if isinstance(shared, str):
         known = set(map(frozenset, terms))
@@ -70,7 +64,7 @@ def from_formula(
     sides = training.learn(scope, responses, terms, membership, binomial)
     response, design, _ = sides
     y, x = training.build(response), training.build(design, spare=ensure_constant)
-    names = [*response.variables, *design.variables]
+    names = dict.fromkeys([*response.variables, *design.variables])
     raw = (training.rows.take(table.read(name)) for name in names)
     found = _assemble(
         training, sides, x, y, raw, binomial, "Intercept", formula=formula
@@ -112,12 +106,10 @@ def from_arrays(
     if table.rows.index is None and isinstance(endog, pd.Series | pd.DataFrame):
         table.rows = Rows.every(count, endog.index)
     training = Training(table, table.rows, missing, given)
-    taken = {name for name in given.values() if isinstance(name, str)}
+    taken = training.columns
     names = [name for name in table.names if name not in taken]
     if hasattr(endog, "to_pandas"):  # polars has no index to match
-        endog = to_pandas(endog).set_axis(
-            table.frame.index if table.rows.index is None else table.rows.index
-        )
+        endog = to_pandas(endog).set_axis(table.frame.index)
     response_names = _set_beside(training, endog, "endog")
     membership = _membership(concomitant, training, names)
     scope = Scope(table, env or capture_environment({}), "time" in training.given)
@@ -179,13 +171,13 @@ def _find_constant(x: np.ndarray) -> int | None:
 
 
 def _with_own_constant(design: Design, place: int | None, stem: str) -> Design:
-    """Let new rows leave out a constant column, and name columns as statsmodels does."""
+    """Let new rows leave out a constant; name bare columns as statsmodels does."""
     names = design.column_names
     if not design.named:
         names = _numbered(stem, len(names) - (place is not None))
         if place is not None:
             names.insert(place, "const")
-    terms = [() if j == place else (name,) for j, name in enumerate(names)]
+    terms: list[Term] = [() if j == place else (name,) for j, name in enumerate(names)]
     return replace(Design.of_columns(names, design.named), terms=terms)
 
 

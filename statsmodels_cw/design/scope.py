@@ -4,7 +4,7 @@ import ast
 import builtins
 from collections.abc import Mapping
 from contextlib import suppress
-from numbers import Integral
+from numbers import Integral, Real
 from types import ModuleType
 from typing import Any
 
@@ -80,9 +80,11 @@ class Scope(ast.NodeTransformer):
     def _has_rows(self, name: str, value: Any) -> bool:
         """Tell whether `name` is a variable; `value` becomes one if it is as long."""
         table = self.table
-        if name not in table.names and isinstance(value, _ARRAYS):
-            if np.shape(value)[:1] == (len(table.frame),):
-                table.others[name] = table.rows.pair(value, name)
+        as_long = isinstance(value, _ARRAYS) and np.shape(value)[:1] == (
+            len(table.rows),
+        )
+        if as_long and name not in table.names:
+            table.others[name] = table.rows.pair(value, name)
         return name in table.names or name in table.others
 
     def _variable(self, name: str) -> ast.Name:
@@ -111,6 +113,9 @@ class Scope(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         """Find a function, whatever the columns are called."""
+        # Keep the number in df.x.mean(), or all of df would be saved with the fit.
+        if isinstance(number := self._of_callers_frame(node), Real):
+            return ast.parse(repr(np.asarray(number).item()), mode="eval").body
         if not isinstance(node.func, ast.Name):
             return self.generic_visit(node)
         name = node.func.id
@@ -147,32 +152,37 @@ class Scope(ast.NodeTransformer):
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         """Keep a module, whatever the columns are called."""
-        if node.attr in ("shift", "diff", "pct_change") and isinstance(
-            node.value, ast.Name | ast.Call
-        ):
-            if not isinstance(self.namespace.get(ast.unparse(node.value)), ModuleType):
-                raise ValueError(
-                    f"{self.term!r} takes a lag, by the rows' positions. Write "
-                    f"lag({ast.unparse(node.value)}) and pass time=, which respects gaps "
-                    "and groups; or make it a column of the data."
-                )
         if isinstance(node.value, ast.Name):
             owner = self.namespace.get(node.value.id)
             if isinstance(owner, ModuleType) and hasattr(owner, node.attr):
                 self._keep(node.value.id)
                 return node
+        if node.attr in ("shift", "diff", "pct_change"):
+            raise ValueError(
+                f"{self.term!r} takes a lag, by the rows' positions. Write "
+                f"lag({ast.unparse(node.value)}) and pass time=, which respects gaps "
+                "and groups; or make it a column of the data."
+            )
         return self.visit_Subscript(node)
 
     def visit_Subscript(self, node: ast.Attribute | ast.Subscript) -> ast.AST:
         """Read ``df.x`` or ``df.iloc[:, 1:]`` alone, whatever else ``df`` holds."""
+        part = self._of_callers_frame(node)
+        if hasattr(part, "iloc") and self._has_rows(name := ast.unparse(node), part):
+            return self._variable(name)
+        return self.generic_visit(node)
+
+    def _of_callers_frame(self, node: ast.expr) -> Any:
+        """Evaluate code that reads one of the caller's frames and no column."""
         names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
         frames = (isinstance(self.namespace.get(n), pd.DataFrame) for n in names)
         if names.isdisjoint(self.table.names) and any(frames):
-            with suppress(AttributeError, LookupError, NameError, TypeError):
-                part = self.env.eval(name := ast.unparse(node))
-                if hasattr(part, "iloc") and self._has_rows(name, part):
-                    return self._variable(name)
-        return self.generic_visit(node)
+            with (
+                suppress(Exception),
+                np.errstate(all="ignore"),
+            ):  # reported when it runs
+                return self.env.eval(ast.unparse(node))
+        return None
 
     def visit_Lambda(self, node: ast.AST) -> ast.AST:
         """Refuse code with names of its own."""

@@ -100,8 +100,9 @@ def _product(evaluator: Evaluator, tree: Any) -> IntermediateExpr:
     if first not in (None, ".") and (tree.type == "**" or first == second):
         power = tree.args[1].origin.relevant_code() if tree.type == "**" else 2
         raise ValueError(
-            f"In a formula, {tree.type} crosses terms, so {tree.origin.relevant_code()} "
-            f"is just {first}. For a power, write I({first}**{power})."
+            f"In a formula, {tree.type} crosses terms, so "
+            f"{tree.origin.relevant_code()} is just {first}. For a power, write "
+            f"I({first}**{power})."
         )
     return _PATSY_OPERATORS[tree.type, 2](evaluator, tree)
 

@@ -26,14 +26,14 @@ class Calendar:
     @classmethod
     def of(cls, time: Values) -> "Calendar":
         """Sort the periods that occur in `time`."""
-        if isinstance(time, pd.Categorical) and time.ordered:
-            if time.categories.inferred_type in ("string", "interval"):
-                return cls(time.categories, ranked=True)
+        ordered = isinstance(time, pd.Categorical) and time.ordered
+        if ordered and time.categories.inferred_type in ("string", "interval"):
+            return cls(time.categories, ranked=True)
         periods = as_index(pd.factorize(time)[1])
         return cls(periods[_instants(periods).argsort()])
 
     def steps(self, time: Values) -> np.ndarray:
-        """Count the periods from the first, gaps included; NaN where time is unknown."""
+        """Count the periods from the first, gaps included; NaN if unknown."""
         places = places_of(time, self.periods)
         if self.ranked:
             return np.where(places < 0, np.nan, places)
@@ -147,8 +147,8 @@ class Series:
             if self.groups is not None:
                 where, cure = f" of {self.groups[row]}", "Keep one row for each"
             raise ValueError(
-                f"The period {self.time[row]}{where} has several rows, so its lag is not "
-                f"defined. {cure}."
+                f"The period {self.time[row]}{where} has several rows, so its lag is "
+                f"not defined. {cure}."
             )
 
 

@@ -50,6 +50,11 @@ class Training:
         self.calendar: Calendar | None = None
         self.past: Series | None = None
 
+    @property
+    def columns(self) -> set[str]:
+        """The columns that the arguments name, which are therefore no predictors."""
+        return {name for name in self.given.values() if isinstance(name, str)}
+
     def learn(
         self,
         scope: Scope,
@@ -138,7 +143,7 @@ class Training:
     def _complete(
         self, factors: list[Factor], plain: list[str]
     ) -> tuple[dict[str, list[Values]], dict[str, Outcome]]:
-        """Drop the incomplete rows; return the factors' inputs and values on the rest."""
+        """Drop the incomplete rows; return the factors' inputs and values."""
         values = {v.key: v.read(self.table) for f in factors for v in f.variables}
         needed = [v for f in factors if not f.reads_gaps for v in f.variables]
         gaps = {v.key: self.rows.take(missing_rows(values[v.key])) for v in needed}
@@ -172,8 +177,8 @@ class Training:
         shape = outcome.values.shape
         if len(shape) not in (1, 2) or shape[0] != len(self.rows):
             raise ValueError(
-                f"{factor.name!r} must give a value or a row of values for each row, but "
-                f"gives shape {shape} for {len(self.rows):,} rows."
+                f"{factor.name!r} must give a value or a row of values for each row, "
+                f"but gives shape {shape} for {len(self.rows):,} rows."
             )
         return outcome
 

@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -118,7 +119,7 @@ def refuse_numbers_as_text(values: Values, name: str, alternative: str = "") -> 
     unread = pd.isna(pd.to_numeric(distinct, errors="coerce"))
     example = distinct[int(unread.argmax())]
     if not unread.any():
-        cure = "Convert it with pd.to_numeric"
+        cure = "Convert it with pd.to_numeric, or skip a row of units (skiprows=[1])"
     elif not _WRITTEN_NUMBER.fullmatch(example):
         cure = f"Correct that value, or read the file with na_values=[{example!r}]"
     else:
@@ -140,4 +141,19 @@ def refuse_infinite(matrix: np.ndarray, names: list[str]) -> None:
             raise ValueError(
                 f"{names[column]!r} is infinite (inf) in {count:,} of {len(matrix):,} "
                 "rows. Correct those values, or replace them with NaN."
+            )
+
+
+def refuse_respelt(levels: list[Any], name: str) -> None:
+    """Raise if two levels differ only by spaces, case or the coding of accents."""
+    seen: dict[str, str] = {}
+    for level in (level for level in levels if isinstance(level, str)):
+        key = " ".join(normalize("NFKC", level).split()).rstrip(".")
+        # In a short code, such as the genotype "Aa", case is meant.
+        twin = seen.setdefault(key.casefold() if len(key) > 3 else key, level)
+        if twin != level:
+            raise ValueError(
+                f"{name!r} has the levels {twin!a} and {level!a}, which look like "
+                "one. Spell them alike, for instance with .str.strip().str.lower(); "
+                "if they differ, list them in C(..., levels=)."
             )

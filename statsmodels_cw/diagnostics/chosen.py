@@ -15,7 +15,9 @@ from statsmodels.regression.linear_model import (
 )
 
 from ..design import Data, submodel
+from ..design.estimable import NullSpace
 from ..design.table import as_new_table
+from ..results.layout import estimable
 from .span import Span, lengths
 
 _SPEC = "design_info" if statsmodels.__version__.startswith("0.14.") else "model_spec"
@@ -90,4 +92,7 @@ class _FormulaResults(RegressionResultsWrapper):
             return exog
         table = as_new_table(exog, (), ())
         info = getattr(self.model.data, _SPEC)
-        return submodel.build(info, table).set_axis(table.frame.index)
+        x = submodel.build(info, table).set_axis(table.frame.index)
+        null_space = NullSpace.of(self.model.exog, np.arange(x.shape[1]), None)
+        x.loc[~estimable(x.to_numpy(), null_space, list(x.columns))] = np.nan
+        return x

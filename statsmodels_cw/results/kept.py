@@ -19,7 +19,7 @@ class Kept:
 
     if not TYPE_CHECKING:  # which would take any attribute for granted
 
-        def __getattr__(self, name):
+        def __getattr__(self, name: str) -> Any:
             # Python comes here when a property refuses.
             if name in (figures := vars(self).get("_figures", ())):
                 return deepcopy(figures[name])

@@ -11,6 +11,7 @@ from statsmodels.tools.sm_exceptions import EstimationWarning
 
 from ..design import Data
 from ..design.errors import rows_removed
+from ..design.estimable import NullSpace
 from ..design.messages import listing
 from ..engine.sample import Sample
 
@@ -30,6 +31,25 @@ def check_alpha(alpha: float) -> None:
     """Refuse a significance level that is not a probability."""
     if not 0 < alpha < 1:
         raise ValueError(f"alpha={alpha!r} must be between 0 and 1: 0.05 gives 95%.")
+
+
+def estimable(
+    x: np.ndarray, null_space: NullSpace | None, names: list[str]
+) -> np.ndarray:
+    """Mark the new rows whose prediction is determined, and warn of the others."""
+    if null_space is None:
+        return np.ones(len(x), bool)
+    outside, columns = null_space.outside(x)
+    if outside.any():
+        warnings.warn(
+            f"{outside.sum():,} of the {len(x):,} rows cannot be estimated, and get "
+            "NaN: no training row has their combination of levels or values, so the "
+            f"coefficients of {listing([names[j] for j in columns], 6)} do not "
+            "determine a prediction.",
+            EstimationWarning,
+            stacklevel=5,
+        )
+    return ~outside
 
 
 @dataclass(frozen=True)
@@ -133,7 +153,9 @@ class Layout:
             rows = self.sample().without_response()
             return Request(rows, np.ones(len(rows), bool), self.data.index)
         new = self.data.encoder.encode(exog, groups, concomitant, **beside)
-        complete = new.complete & self._estimable(new.x)
+        complete = new.complete & estimable(
+            new.x, self.data.null_space, self.data.column_names
+        )
         x, no_response = self.predictors(new.x), np.empty((len(new.x), 0))
         rows = Sample(
             x, no_response, None, new.groups, new.concomitant, new.time, new.offset
@@ -141,21 +163,6 @@ class Layout:
         if not complete.all():
             rows = rows.take(np.flatnonzero(complete))
         return Request(rows, complete, new.index)
-
-    def _estimable(self, x: np.ndarray) -> np.ndarray:
-        if (null_space := self.data.null_space) is None:
-            return np.ones(len(x), bool)
-        outside, columns = null_space.outside(x)
-        if outside.any():
-            names = listing([self.data.column_names[j] for j in columns], 6)
-            warnings.warn(
-                f"{outside.sum():,} of the {len(x):,} rows cannot be estimated, and get "
-                "NaN: no training row has their combination of levels or values, so the "
-                f"coefficients of {names} do not determine a prediction.",
-                EstimationWarning,
-                stacklevel=4,
-            )
-        return ~outside
 
     def responses(self, new: Any) -> np.ndarray:
         """Return the responses of new rows, (m, q), NaN where they are missing."""

@@ -18,10 +18,14 @@ from .analysis import Analysis
 from .fitted import Fitted
 
 # Lists of what stays, not of what goes, so that a new attribute cannot leak rows.
-_OF_FIT = ("nobs", "sizes", "ssr", "rsquared", "block_importance", "equations")
-_OF_FIT += ("rsquared_within", "n_entities", "entity_labels")
-_OF_CLUSTER = ("nobs", "df_model", "k_constant", "rsquared", "rsquared_adj")
-_OF_CLUSTER += ("explained_variance", "correlations")
+_OF_FIT = (
+    *("nobs", "sizes", "ssr", "rsquared", "block_importance", "equations"),
+    *("rsquared_within", "n_entities", "entity_labels"),
+)
+_OF_CLUSTER = (
+    *("nobs", "df_model", "k_constant", "rsquared", "rsquared_adj"),
+    *("explained_variance", "correlations"),
+)
 # Where scikit-learn's neighbours, support vectors and Gaussian processes keep rows.
 _ROWS_OF_CLASSIFIERS = (b"_fit_X", b"support_vectors_", b"X_train_")
 
@@ -164,16 +168,16 @@ def _predictor_without_rows(predictor: Predictor) -> Predictor:
     if predictor.keeps_rows:
         warnings.warn(
             "The nearest-neighbour rule's rows are replaced by means of five rows or "
-            "more, so predictions may shift a little. Fit with assign='lda' or 'qda' to "
-            "keep them exactly.",
+            "more, so predictions may shift a little. Fit with assign='lda' or 'qda' "
+            "to keep them exactly.",
             stacklevel=4,
         )
     estimator = getattr(predictor.rule.classify, "estimator", None)
     with suppress(pickle.PickleError, AttributeError, TypeError):
         if any(name in pickle.dumps(estimator) for name in _ROWS_OF_CLASSIFIERS):
             raise ValueError(
-                f"The classifier {type(estimator).__name__} predicts from training rows "
-                "that it keeps, so they cannot be removed. Fit with another assign, "
-                "such as 'knn'."
+                f"The classifier {type(estimator).__name__} predicts from training "
+                "rows that it keeps, so they cannot be removed. Fit with another "
+                "assign, such as 'knn'."
             )
     return predictor.without_rows()

@@ -21,7 +21,7 @@ from ..design import probes
 from ..design.data import Data, DataWithoutRows
 from ..design.encoder import Encoder
 from ..design.factor import Factor, Variable
-from ..design.matrix import Design
+from ..design.matrix import Design, Term
 from ..design.objects import Named
 from ..design.values import as_index
 from ..engine.exact import LocalFit
@@ -122,9 +122,8 @@ def migrate(document: Any, array: Callable[[int], np.ndarray], trusted: bool) ->
         constant_value=value,
         **fields,
     )
-    return Saved(
-        **old | {"data": data, "choice": old["choice"] and _choice(old["choice"])}
-    )
+    old |= {"data": data, "choice": old["choice"] and _choice(old["choice"])}
+    return Saved(**old)
 
 
 def _choice(old: Any) -> Choice:
@@ -168,7 +167,7 @@ def _without_rows(old: dict[str, Any], trusted: bool) -> Saved:
     del figures["search"]
     figures["equations"] = Equations(figures["equations"])
     share = old["n_validated"] / figures["nobs"]
-    calibrations = {
+    calibrations: dict[Any, Any] = {
         key: _calibration(kept, fit, share) for key, kept in old["calibrations"].items()
     }
     covariance = _covariance(old["clusters"], data) if "cov_type" in figures else None
@@ -226,7 +225,9 @@ def _design(old: Any, trusted: bool) -> Design:
     names = old.column_names
     if hasattr(old, "named"):  # no formula
         place = old.constant[0] if old.constant else None
-        terms = [() if j == place else (name,) for j, name in enumerate(names)]
+        terms: list[Term] = [
+            () if j == place else (name,) for j, name in enumerate(names)
+        ]
         given = names[old.constant_added :]
         return Design(
             terms, [1] * len(names), names, {}, old.constant_added, given, old.named
@@ -299,7 +300,7 @@ def _factor(old: Any, variables: dict[str, Variable], trusted: bool) -> Factor:
 
 
 def _named(pickled: bytes) -> Named:
-    """Read modules, NumPy's functions and plain constants without running the pickle."""
+    """Read modules, NumPy's functions and constants without running the pickle."""
     try:
         return Named(_interpreted(_Inert(io.BytesIO(pickled)).load()))
     except (

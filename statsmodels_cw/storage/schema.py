@@ -6,6 +6,7 @@ any other change needs a new format number and a migration.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -88,12 +89,10 @@ def _write_named(named: Named) -> dict[str, Any]:
             if value is named.value:
                 return {"name": name}
         writer = Writer()
-        try:
+        with suppress(TypeError):  # it cannot even be pickled
             writer.plain(named.value)
             if not writer.has_pickles:
                 return {"value": named.value}
-        except TypeError:
-            pass
     state = named.__getstate__()
     return {"pickled": state["pickled"], "address": state.get("address", 0)}
 
@@ -104,14 +103,16 @@ def _read_named(entry: dict[str, Any]) -> Named:
 
 _FACTOR = _record(
     {
-        factor.Factor: "name code variables objects memory levels width row_by_row probe expected"
+        factor.Factor: """name code variables objects memory levels width row_by_row
+            probe expected"""
     },
     variables=_each(_record({factor.Variable: "name kind lag labels"}), list),
     objects=_by_key(Entry(_write_named, _read_named)),
 )
 _SIDE = _record(
     {
-        matrix.Design: "terms widths column_names factors constant_added by_position named"
+        matrix.Design: """terms widths column_names factors constant_added by_position
+            named"""
     },
     terms=_each(Entry(list, tuple), list),
     factors=_by_key(_FACTOR),
@@ -130,7 +131,8 @@ _DATA = _record(
     },
     encoder=_record(
         {
-            encoder.Encoder: "predictors responses concomitant sources groups periods calendar past"
+            encoder.Encoder: """predictors responses concomitant sources groups periods
+                calendar past"""
         },
         predictors=_SIDE,
         responses=_SIDE,
@@ -168,15 +170,9 @@ def _read_data(entry: dict[str, Any]) -> Any:
     value = _DATA.read(entry)
     if (stored := entry.get("frame")) is None:
         return value
-    others = (column.array for _, column in stored["others"].items())
-    kinds = iter(stored["others"].dtypes)
-    columns = [
-        pd.Series(next(others), dtype=next(kinds)) if j < 0 else value.x[:, j]
-        for j in stored["in_x"]
-    ]
-    frame = pd.DataFrame(
-        dict(enumerate(columns)), pd.RangeIndex(len(value.x)), copy=False
-    )
+    others = (column for _, column in stored["others"].reset_index(drop=True).items())
+    columns = [next(others) if j < 0 else value.x[:, j] for j in stored["in_x"]]
+    frame = pd.DataFrame(dict(enumerate(columns)), range(len(value.x)), copy=False)
     frame.index, frame.columns = stored["others"].index, stored["columns"]
     return replace(value, frame=frame)
 
@@ -195,7 +191,8 @@ _EQUATIONS = _each(
 )
 _SCALING = _record(
     {
-        scaling.Scaling: "x_mean x_sd factor basis y_mean y_sd y_factor variance mean_weight"
+        scaling.Scaling: """x_mean x_sd factor basis y_mean y_sd y_factor variance
+            mean_weight"""
     }
 )
 _SURFACE = _record({Surface: "coefficients entity_effects time_effects"})
@@ -242,7 +239,8 @@ _PREDICTOR = _record(
 
 _EVIDENCE = _record(
     {
-        explanation.Evidence: "verdict n_clusters statistic null_statistics pvalue n_rows features figures"
+        explanation.Evidence: """verdict n_clusters statistic null_statistics pvalue
+            n_rows features figures"""
     }
 )
 _TRIAL = _record(
@@ -256,7 +254,8 @@ _REMAINS = _record(
     {Remains: "figures cluster_figures covariance evidence domain calibrations"},
     covariance=_record(
         {
-            inference.Covariance: "root df cov_type note use_t logit_root wishart_df shared_df mixture",
+            inference.Covariance: """root df cov_type note use_t logit_root wishart_df
+                shared_df mixture""",
             MixtureCovariance: "ancillary_roots",
         },
         mixture=_record({inference.MixtureEstimate: "coefficients errors"}),
@@ -281,14 +280,16 @@ _REMAINS = _record(
 
 SAVED = _record(
     {
-        Saved: "model options data fit predictor assign seed disp penalty request choice remains"
+        Saved: """model options data fit predictor assign seed disp penalty request
+            choice remains"""
     },
     data=Entry(_write_data, _read_data),
     fit=_FIT,
     predictor=_PREDICTOR,
     request=_record(
         {
-            inference.CovarianceRequest: "kind groups lag_weights use_correction df_correction use_t"
+            inference.CovarianceRequest: """kind groups lag_weights use_correction
+                df_correction use_t"""
         }
     ),
     choice=_record(

@@ -21,90 +21,13 @@ _NUMPY = """where clip round around column_stack stack hstack digitize interp is
     datetime64 timedelta64 quantile percentile cumsum diff gradient pi e nan inf"""
 _PANDAS = """Timestamp Timedelta Period Interval Categorical cut qcut isna notna
     to_datetime to_timedelta to_numeric"""
-_BUILT_IN = set(
-    [
-        "abs",
-        "round",
-        "min",
-        "max",
-        "sum",
-        "pow",
-        "len",
-        "int",
-        "float",
-        "str",
-        "bool",
-        "list",
-        "range",
-    ]
-)
+_BUILT_IN = "abs round min max sum pow len int float str bool list range"
 # Of columns and constants. None takes a method's name, a path or code.
-_ATTRIBUTES = set(
-    [
-        "abs",
-        "round",
-        "clip",
-        "astype",
-        "fillna",
-        "isna",
-        "notna",
-        "isnull",
-        "notnull",
-        "isin",
-        "between",
-        "where",
-        "mask",
-        "map",
-        "replace",
-        "pow",
-        "eq",
-        "ne",
-        "gt",
-        "ge",
-        "lt",
-        "le",
-        "mean",
-        "median",
-        "std",
-        "var",
-        "sum",
-        "min",
-        "max",
-        "quantile",
-        "rank",
-        "values",
-        "to_numpy",
-        "T",
-        "iloc",
-        "loc",
-        "shape",
-        "str",
-        "upper",
-        "lower",
-        "strip",
-        "len",
-        "contains",
-        "startswith",
-        "endswith",
-        "slice",
-        "cat",
-        "codes",
-        "dt",
-        "year",
-        "quarter",
-        "month",
-        "day",
-        "hour",
-        "minute",
-        "weekday",
-        "dayofweek",
-        "day_of_week",
-        "dayofyear",
-        "day_of_year",
-        "days",
-        "total_seconds",
-    ]
-)
+_ATTRIBUTES = """abs round clip astype fillna isna notna isnull notnull isin between
+    where mask map replace pow eq ne gt ge lt le mean median std var sum min max
+    quantile rank values to_numpy T iloc loc shape str upper lower strip len contains
+    startswith endswith slice cat codes dt year quarter month day hour minute weekday
+    dayofweek day_of_week dayofyear day_of_year days total_seconds"""
 _SYNTAX = (
     *(ast.Expression, ast.Constant, ast.Call, ast.keyword, ast.Subscript, ast.Slice),
     *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Load),
@@ -155,13 +78,15 @@ def _culprit(node: ast.AST, objects: Mapping[str, Any]) -> ast.AST | None:
     if isinstance(node, ast.Name):
         if node.id in objects:
             return node if isinstance(objects[node.id], ModuleType) else None
-        known = node.id in _BUILT_IN or f"patsy.{node.id}" in harmless()
+        known = node.id in _BUILT_IN.split() or f"patsy.{node.id}" in harmless()
         return None if known or re.fullmatch(r"_v\d+", node.id) else node
     if isinstance(node, ast.Attribute):
         owner = objects.get(node.value.id) if isinstance(node.value, ast.Name) else None
         if isinstance(owner, ModuleType):
             return None if f"{owner.__name__}.{node.attr}" in harmless() else node
-        return _culprit(node.value, objects) if node.attr in _ATTRIBUTES else node
+        return (
+            _culprit(node.value, objects) if node.attr in _ATTRIBUTES.split() else node
+        )
     if not isinstance(node, _SYNTAX):
         return node
     found = (_culprit(child, objects) for child in ast.iter_child_nodes(node))

@@ -68,3 +68,13 @@ def test_predictions_do_not_depend_on_statsmodels_formula_engine(frame, monkeypa
     results = cw.stepwise("y ~ g + np.log(x)", frame).results
     assert_allclose(results.predict(frame), expected)
     assert_allclose(results.get_prediction(frame).predicted_mean, expected)
+
+
+@pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")
+def test_an_unseen_combination_gets_no_number(frame):
+    unseen = (frame.g == "a") & frame.flag
+    results = fit_terms(
+        read("y ~ g * flag", frame[~unseen]), ["Intercept", "g", "flag", "g:flag"]
+    )
+    with pytest.warns(UserWarning, match="cannot be estimated"):
+        assert results.predict(frame).isna().equals(unseen)

@@ -193,3 +193,17 @@ def test_scale_x_leaves_the_responses_in_their_units(frame):
     res = cw.ClusterwisePLS(y, x, n_clusters=1, n_components=1, scale="x").fit()
     reference = pls(1, scale=False, tol=1e-20).fit(x / x.std(), y)
     assert_allclose(res.fittedvalues, reference.predict(x / x.std()), atol=1e-8)
+
+
+@pytest.mark.parametrize("twin", ["Côte ", "CÔTE", "Co\u0302te", "Côte.", "Côte\xa0"])
+def test_a_level_spelt_two_ways_is_refused(frame, twin):
+    frame["g"] = ["Côte", "AA", "Aa"] * 10
+    assert read("y ~ g", frame).x.shape[1] == 3
+    frame.loc[0, "g"] = twin
+    for term in ("g", "C(g)"):
+        with pytest.raises(ValueError, match="look like one"):
+            read(f"y ~ {term}", frame)
+    assert (
+        read("y ~ C(g, levels=known)", frame, {"known": list(set(frame.g))}).x.shape[1]
+        == 4
+    )

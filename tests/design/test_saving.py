@@ -117,3 +117,13 @@ assert "cannot be found" in refused(0)
 """
     run(start + save, tmp_path)
     run(start + load, tmp_path)
+
+
+def test_a_statistic_of_the_callers_frame_is_kept_as_a_number(frame):
+    everyone = make_frame(90).assign(note="confidential")
+    data = read("y ~ I(x - everyone.x.mean()) + I(z / np.min(everyone['z']))", frame)
+    assert_array_equal(
+        data.encoder.encode(frame[:1]).x[:, 1], frame.x[:1] - everyone.x.mean()
+    )
+    assert_array_equal(data.x[:, 2], frame.z / everyone.z.min())
+    assert b"confidential" not in pickle.dumps(data)
