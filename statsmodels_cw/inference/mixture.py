@@ -51,7 +51,8 @@ def mixture_covariance(
 
 
 def _errors(at: Maximum, request: CovarianceRequest) -> Errors:
-    if at.searched and not at.method.identifies(at.sample):
+    hidden = at.searched or at.method.family.inflated
+    if hidden and not at.method.identifies(at.sample):
         unknown = np.full((*at.theta.shape[1:], 1), np.nan)
         return Errors(unknown, np.inf, "none", _SINGLE_TRIALS)
     if request.kind == "bootstrap":

@@ -23,7 +23,7 @@ def mixture_notes(fit: MixtureFit) -> list[str]:
         if part.separated:
             notes.append(_on_separation(fit, k))
         shape = family.shape
-        if shape and shape.lowest < shape.highest:
+        if shape and shape.lowest < shape.highest and part.estimable.any():
             for end, limit in (("lower", shape.lowest), ("upper", shape.highest)):
                 if np.isclose(part.shape, limit, rtol=0.01, atol=0):
                     notes.append(

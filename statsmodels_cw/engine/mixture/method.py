@@ -1,10 +1,11 @@
 """The mixture of regressions as a method."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ...families import Binomial, Family, Gaussian, Response
+from ...families import Family, Gaussian, Response
 from ...runtime.workers import one_blas_thread
 from ..capacity import check_capacity
 from ..dependence import rounding_step
@@ -12,12 +13,13 @@ from ..method import Method
 from ..partition.rare_levels import reassign_rare_levels
 from ..partition.search import Effort
 from ..sample import Sample
+from .em import climb
 from .finish import finish, parameters_of
 from .fit import Component, Criteria, MixtureFit
 from .likelihood import by_unit, response_of
 from .logit import MembershipLogit
 from .newton import settle
-from .search import search_mixture
+from .search import HEAT_CYCLES, SAME_PEAK, search_mixture
 from .steps import LeastSquaresMixture, Mixture
 
 __all__ = ["Component", "Criteria", "MixtureFit", "MixtureMethod"]
@@ -25,6 +27,8 @@ __all__ = ["Component", "Criteria", "MixtureFit", "MixtureMethod"]
 # A component with under half an even share of the rows is small: but always
 # below the first of these multiples of the least size, and never above the second.
 _SMALL = np.array([2, 5])
+_ONE_START = Effort(n_starts=1, refine=0, disp=False)
+_FEWEST_TO_FALL = 4  # components; with fewer, the search is all but sure
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,8 @@ class MixtureMethod(Method):
 
     def identifies(self, sample: Sample) -> bool:
         """Return whether the rows can tell components apart; single trials cannot."""
-        if self.n_clusters == 1 or not isinstance(self.family, Binomial):
+        parts = self.n_clusters + self.family.inflated
+        if parts == 1 or not (self.family.discrete and self.family.bounds[1] == 1):
             return True
         rows = sample.counted()
         trials = np.bincount(rows.units, rows.trials)
@@ -84,12 +89,10 @@ class MixtureMethod(Method):
         rng: np.random.Generator,
     ) -> MixtureFit:
         """Return the fit with one component more than `smaller`, and no less likely."""
-        method, counted = (
-            self.with_clusters(len(smaller.components) + 1),
-            sample.counted(),
-        )
+        method = self.with_clusters(len(smaller.components) + 1)
+        counted = sample.counted()
         with one_blas_thread():
-            fit = method._search(counted, effort, rng, None, smaller)
+            fit = method._climb(method.mixture(counted), effort, rng, None, smaller)
         return fit if counted is sample else fit.on_all_rows(sample)
 
     def _search(
@@ -98,39 +101,64 @@ class MixtureMethod(Method):
         effort: Effort,
         rng: np.random.Generator,
         start: np.ndarray | None,
-        smaller: MixtureFit | None = None,
     ) -> MixtureFit:
-        mixture = self.mixture(sample)
-        check_capacity(mixture.problem)
-        nested = None if smaller is None else _with_spare(mixture, smaller)
-        fit = self._searched(mixture, effort, rng, start, nested)
-        if effort.refine == 0 or not self.family.least_squares:
+        """Search; where a component fewer might do better, make sure it does not."""
+        mixture, unused = self.mixture(sample), deepcopy(rng)
+        fit = self._climb(mixture, effort, rng, start)
+        fit = self._without_rare_levels(mixture, fit, effort, rng)
+        if start is not None or not self._may_fall(mixture, fit, effort):
             return fit
-        homes = reassign_rare_levels(self, mixture.problem.sample, fit)
-        if homes is None:
+        fewer = self.with_clusters(self.n_clusters - 1)
+        smaller = fewer._search(sample, effort, unused, None)
+        if fit.criterion <= smaller.criterion:
             return fit
-        settled = self._searched(
-            mixture, replace(effort, n_starts=1, refine=0), rng, homes
-        )
-        if smaller is not None and settled.criterion > smaller.criterion:
-            return fit
-        assert fit.search is not None
-        fit.search.trace[-1] = settled.criterion
-        return replace(settled, search=fit.search)
+        grown = self._climb(mixture, replace(effort, n_starts=1), rng, None, smaller)
+        return _in_place_of(fit, grown)
 
-    def _searched(
+    def _climb(
         self,
         mixture: Mixture,
         effort: Effort,
         rng: np.random.Generator,
         start: np.ndarray | None,
-        nested: np.ndarray | None = None,
+        smaller: MixtureFit | None = None,
     ) -> MixtureFit:
+        check_capacity(mixture.problem)
+        nested = None if smaller is None else _with_spare(mixture, smaller)
         run, report = search_mixture(mixture, effort, rng, start, nested)
         fit = finish(self, mixture, run.theta)
         report.trace[-1] = fit.criterion
         held, converged = fit.held or bool(run.held[0]), bool(run.converged[0])
         return replace(fit, search=report, held=held, converged=converged)
+
+    def _without_rare_levels(
+        self,
+        mixture: Mixture,
+        fit: MixtureFit,
+        effort: Effort,
+        rng: np.random.Generator,
+    ) -> MixtureFit:
+        """Move rows that sit in a component only to have a coefficient of their own."""
+        if effort.refine == 0 or not self.family.least_squares:
+            return fit
+        homes = reassign_rare_levels(self, mixture.problem.sample, fit)
+        if homes is None:
+            return fit
+        return _in_place_of(fit, self._climb(mixture, _ONE_START, rng, homes))
+
+    def _may_fall(self, mixture: Mixture, fit: MixtureFit, effort: Effort) -> bool:
+        """Return whether the starts disagreed, and the last component gains little."""
+        report, count = fit.search, self.n_clusters
+        assert report is not None
+        if count < _FEWEST_TO_FALL or effort.refine == 0 or effort.share < 1:
+            return False
+        same = SAME_PEAK * len(mixture.sample) / report.n_rows
+        if np.sum(report.starts < report.trace[-2] + same) > 1:
+            return False
+        fewer = self.with_clusters(count - 1).mixture(mixture.sample)
+        theta = parameters_of(mixture, fit)[:, np.argsort(-fit.proportions)[:-1]]
+        loss = -fit.criterion - climb(fewer, theta, HEAT_CYCLES, SAME_PEAK).value[0]
+        return bool(loss < theta.shape[2] * np.log(len(mixture.sample)))  # twice BIC's
 
     def _fit_known(self, sample: Sample, labels: np.ndarray) -> MixtureFit:
         """Maximise the joint likelihood of the responses and the labels."""
@@ -145,6 +173,13 @@ class MixtureMethod(Method):
         return replace(
             finish(self, mixture, run.theta), converged=bool(run.converged[0])
         )
+
+
+def _in_place_of(fit: MixtureFit, other: MixtureFit) -> MixtureFit:
+    """Return the other fit, as the end of the first one's search."""
+    assert fit.search is not None
+    fit.search.trace[-1] = other.criterion
+    return replace(other, search=fit.search)
 
 
 def _with_spare(mixture: Mixture, smaller: MixtureFit) -> np.ndarray:

@@ -11,7 +11,8 @@ from .steps import Mixture
 
 HEAT_CYCLES, ROUGH = 6, 1e-3  # what a start needs, and a gain too small to matter
 _FIRST_CYCLES, _FINAL_CYCLES = 2, 60
-_ROUNDS = 2
+SAME_PEAK = 0.5  # a difference in log-likelihood that matters little
+_ROUNDS, _MOST_ROUNDS = 2, 4  # without a gain, and in all
 _FINALISTS = 3
 # On a subsample, a run this far behind for each parameter may yet be the best.
 _LUCK = 0.5
@@ -80,12 +81,15 @@ def search_mixture(
     winner = pool.take(_best(arena, pool))
     trace = [winner.value[0]]
     usual = round(effort.share * _ROUNDS) if len(labels) > 1 else 0
-    for _ in range(usual if effort.refine is None else effort.refine):
+    rounds = usual if effort.refine is None else effort.refine
+    while len(trace) <= rounds:
         children = arena.from_labels(rearranged(arena, winner.theta, rng))
         children = np.concatenate([children, relabelled(arena, winner.theta)])
         pool = Runs.join([pool, race(arena, children, effort.n_jobs)])
         winner = pool.take(_best(arena, pool))
         trace.append(winner.value[0])
+        if effort.refine is None and trace[-1] > trace[-2] + SAME_PEAK:
+            rounds = min(len(trace) - 1 + usual, _MOST_ROUNDS * usual // _ROUNDS)
 
     with Progress("Finishing", 2, effort.disp) as progress:
         theta = winner.theta
