@@ -37,6 +37,8 @@ class Covariance:
     # freedom. Joint tests then use Hotelling's T-squared.
     wishart_df: np.ndarray | None = None
     shared_df: float | None = None  # of the shared coefficients, if not `df`
+    # Set if the clusters are independent, and reuse the root's columns to save memory.
+    separate: bool = False
     mixture: MixtureEstimate | None = None  # where overlap biases a hard partition
 
     @property
@@ -73,6 +75,16 @@ def square_root(matrix: np.ndarray) -> np.ndarray:
     values, vectors = np.linalg.eigh(matrix * unit * unit[:, None])
     rounding = len(values) * np.finfo(float).eps * values.max(initial=0.0)
     return scale[:, None] * vectors * np.sqrt(np.where(values > rounding, values, 0.0))
+
+
+def padded(roots: Sequence[np.ndarray]) -> np.ndarray:
+    """Stack roots that differ in their number of columns."""
+    stacked = np.zeros(
+        (len(roots), *roots[0].shape[:-1], max(r.shape[-1] for r in roots))
+    )
+    for place, root in zip(stacked, roots, strict=True):
+        place[..., : root.shape[-1]] = root
+    return stacked
 
 
 def independent(roots: Sequence[np.ndarray]) -> np.ndarray:

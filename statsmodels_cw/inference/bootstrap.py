@@ -5,6 +5,7 @@ import numpy as np
 from ..engine.dependence import Stretches
 from ..engine.estimate import Estimate
 from .base import Covariance, independent, square_root
+from .jackknife import jackknife
 from .least_squares import regressions
 from .replicates import N_REPLICATES, replicate
 from .sandwich import count_blocks, robust
@@ -47,11 +48,14 @@ def bootstrap(estimate: Estimate, search: bool) -> Covariance:
 def _fitted_noise(estimate: Estimate) -> np.ndarray:
     """Return a root of the variance that residuals hide: s^2 times the leverage.
 
-    It is all of the variance of a coefficient that rests on one row.
+    It is all of the variance of a coefficient that rests on one row, or one group.
     """
     roots = []
     for part in regressions(estimate):
-        hidden = part.axes @ square_root((part.design.T * part.leverage) @ part.design)
+        matrix = (part.design.T * part.leverage) @ part.design
+        if part.rows.groups is not None:
+            matrix += jackknife(part.design, part.residuals, part.rows.units)[1]
+        hidden = part.axes @ square_root(matrix)
         roots.append(hidden[:, None] * np.sqrt(part.variance)[:, None, None])
     return roots[0] if len(roots) == 1 else independent([root[0] for root in roots])
 

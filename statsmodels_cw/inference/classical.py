@@ -1,25 +1,31 @@
 """The textbook covariance: independent errors of one variance."""
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from ..engine.estimate import Estimate
-from .base import Covariance, square_root
+from .base import Covariance, independent, padded, square_root
 from .least_squares import joint_axes, regressions
 
 _NOTE = "Standard errors assume independent errors of constant variance."
+_MOST_JOINT = 2_000  # coefficients; a joint root grows as their square
 
 
 def classical(estimate: Estimate) -> Covariance:
     """Return s^2 (X'WX)^-1; clusters that share coefficients share s^2 too."""
     clusters = estimate.fit.clusters
     df = np.array([cluster.df_resid for cluster in clusters])
-    ssr = np.array([cluster.ssr for cluster in clusters])
     if clusters[0].shared_root is not None:
-        df, ssr = np.full_like(df, df.sum()), np.tile(ssr.sum(axis=0), (len(df), 1))
-    axes = joint_axes(clusters)
+        sigma = np.sqrt(sum(cluster.ssr for cluster in clusters) / max(df.sum(), 1))
+        root = joint_axes(clusters)[:, None] * sigma[:, None, None]
+        return Covariance(root, np.full_like(df, df.sum()), "nonrobust", _NOTE)
+    axes = [cluster.own_root for cluster in clusters]
     if estimate.method.local.shrinks:  # the axes of a ridge fit are not orthonormal
-        lengths = [square_root(r.design.T @ r.design) for r in regressions(estimate)]
-        axes = axes @ block_diag(*lengths)
-    sigma = np.sqrt(ssr / np.maximum(df, 1)[:, None])
-    return Covariance(axes[:, None] * sigma[..., None, None], df, "nonrobust", _NOTE)
+        axes = [
+            r.axes[0] @ square_root(r.design.T @ r.design)
+            for r in regressions(estimate)
+        ]
+    pairs = zip(axes, clusters, strict=True)
+    roots = [own * np.sqrt(cluster.variance)[:, None, None] for own, cluster in pairs]
+    separate = len(axes) * len(axes[0]) > _MOST_JOINT
+    root = padded(roots) if separate else independent(roots)
+    return Covariance(root, df, "nonrobust", _NOTE, separate=separate)

@@ -18,7 +18,7 @@ def determined(
     Otherwise they must leave out every coefficient that is not estimable.
     """
     cluster, factor = fit.clusters[k], fit.scaling.factor
-    avoided = ~combinations[:, ~cluster.estimable].any(axis=1)
+    avoided = np.count_nonzero(combinations[:, ~cluster.estimable], axis=1) == 0
     if method.local.shrinks or cluster.shared_root is not None or avoided.all():
         return avoided
     centred = combinations[:, 1:] - combinations[:, :1] * cluster.x_mean

@@ -53,8 +53,8 @@ def meat(
         return _clustered(scores, blocks, df_resid)._replace(note=note)
     kind = "HC3" if request.kind == "auto" else request.kind
     remaining = np.where(leverage < 1 - 1e-10, 1 - leverage, 0.0)
-    factors = {"HC0": 1.0, "HC1": n / df_resid, "HC2": reciprocal(remaining)}
-    factors["HC3"] = factors["HC2"] ** 2
+    inflation = reciprocal(remaining)
+    factors = {"HC0": 1.0, "HC1": n / df_resid, "HC2": inflation, "HC3": inflation**2}
     note = f"Standard errors are robust to unequal variances ({kind})."
     return Meat((scores.T * factors[kind]) @ scores, df_resid, kind, note)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..engine.estimate import Estimate
 from ..engine.method import TooFewRowsError
-from .base import Covariance, MixtureEstimate
+from .base import Covariance, MixtureEstimate, padded
 from .bootstrap import bootstrap
 from .least_squares import by_least_squares, coefficients_of
 from .memberships import Memberships, weigh_memberships
@@ -48,9 +48,7 @@ def without_overlap_bias(estimate: Estimate) -> Unbiased:
     except TooFewRowsError:
         return Unbiased(own, bootstrap(estimate, search=True), True)
     coefficients, covariances, resolved = zip(*found, strict=True)
-    root = np.zeros((*own.shape, max(c.root.shape[-1] for c in covariances)))
-    for j, covariance in enumerate(covariances):
-        root[:, j, :, : covariance.root.shape[-1]] = covariance.root[:, 0]
+    root = padded([c.root[:, 0] for c in covariances]).swapaxes(0, 1)
     note = (
         "The clusters overlap, which biases a hard partition. So the standard errors "
         "include those of a mixture fitted to the same rows, and the distance between "

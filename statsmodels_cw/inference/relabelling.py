@@ -36,7 +36,7 @@ def relabellings(sample: Sample, fit: Fit) -> np.ndarray:
         able = [k for k, side in enumerate(sides) if side.has_own_coefficient]
         for a, b in combinations(able, 2):
             taken = sides[a].taking(sides[b]), sides[b].taking(sides[a])
-            loss, variance, _ = map(sum, zip(*taken, strict=True))
+            loss, variance = np.sum([side[:2] for side in taken], axis=0)
             moved = [len(np.unique(rows.units[inside == k])) for k in (a, b)]
             log_odds = log_shares[a] - log_shares[b]
             loss += (moved[0] - moved[1]) * log_odds

@@ -104,7 +104,7 @@ class ClusterResults(Coefficients, OneCluster, OLSResults, RegressionResultsWrap
     def _results(self) -> Self:
         """The same results as arrays, for functions that index them by position."""
         plain = copy(self)
-        vars(plain).update(vars(self), model=self.model, _names=None, _cache={})
+        plain.__dict__.update(vars(self), model=self.model, _names=None, _cache={})
         plain._layout = replace(
             self._layout, data=replace(self._layout.data, index=None)
         )

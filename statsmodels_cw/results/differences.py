@@ -27,6 +27,8 @@ def cluster_differences(
     roots = np.concatenate(
         [layout.in_design_order(root) for root in covariance.root.transpose(1, 2, 0, 3)]
     )
+    if covariance.separate:
+        roots = np.linalg.norm(roots, axis=2, keepdims=True) * np.eye(count)
     own = ~np.tile(shared_columns(layout, analysis), layout.n_responses)
     by_term, roots, index = by_term[own], roots[own], layout.term_index()[own]
 
