@@ -121,7 +121,7 @@ class ClusterwisePanel(ClusterwiseModel):
             self._warn_of_single_rows()
 
     @classmethod
-    def from_formula(  # type: ignore[override]
+    def from_formula(
         cls,
         formula: str,
         data: Any,
@@ -188,8 +188,8 @@ class ClusterwisePanel(ClusterwiseModel):
             own -= {data.constant}
         if not own and not effects.by_cluster and self.n_clusters != 1:
             raise ValueError(
-                "Nothing could differ between the clusters. Leave a term out of shared, "
-                "or pass time_effects='cluster'."
+                "Nothing could differ between the clusters. Leave a term out of "
+                "shared, or pass time_effects='cluster'."
             )
         if effects.absorb_intercept and data.constant in data.shared:
             # The effects would take up whatever a common intercept left.

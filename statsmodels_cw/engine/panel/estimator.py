@@ -64,7 +64,7 @@ class Estimator:
     def equations(
         self, memberships: np.ndarray, shift: np.ndarray | float = 0.0
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return coefficients (B, K, 1 + p), plus `shift`, and time effects (B, K, T)."""
+        """Return coefficients (B, K, 1 + p) plus `shift`; time effects (B, K, T)."""
         columns = self.within.columns
         solution, coefficients, *_ = solve(columns, memberships)
         if self.halves:
@@ -87,7 +87,7 @@ class Estimator:
         return self._by_row(Within.residuals)
 
     def _by_row(self, values_of: Callable[[Within], np.ndarray]) -> np.ndarray:
-        """Combine the influence in the whole panel and its halves, times some values."""
+        """Combine the influence in the panel and its halves, times some values."""
         columns, memberships = self.within.columns, self.within.memberships
         values = values_of(self.within)
         found = self.within.influence() * values[:, None, None]

@@ -1,4 +1,4 @@
-"""Do further clusters gain more on the data than on data that has none?"""
+"""Whether further clusters gain more on the data than on data that has none."""
 
 from dataclasses import replace
 from typing import NamedTuple

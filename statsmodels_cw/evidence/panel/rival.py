@@ -92,7 +92,7 @@ class Rival:
             return ()
         packed = np.take_along_axis(series, np.isnan(series).argsort(1, "stable"), 1)
         steps = np.diff(packed)
-        # Differences of independent errors have autocorrelation -1/2 (Wooldridge, 2010).
+        # Differences of independent errors have autocorrelation -1/2.
         excess = np.nansum(steps[:, :-1] * (steps[:, 1:] + steps[:, :-1] / 2), axis=1)
         pvalues = {
             "persistence": _mean_is_zero(excess * reciprocal(np.nansum(steps**2, 1))),

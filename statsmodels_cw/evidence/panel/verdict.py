@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...engine.panel.fit import PanelFit
 from ...engine.panel.method import PanelMethod
 from ...engine.panel.moves import STRATEGY
 from ...engine.partition.search import Effort, search
@@ -131,7 +132,9 @@ def _with_curve(
     """
     curved, together, p = sample, np.zeros(len(sample), np.intp), sample.x.shape[1]
     for _ in range(_BACKFITS):
-        net = sample.y[:, 0] - method.fit_partition(curved, together).row_effects
+        fit = method.fit_partition(curved, together)
+        assert isinstance(fit, PanelFit)
+        net = sample.y[:, 0] - fit.row_effects
         terms, _ = smooth_terms(sample.x, net, sample.w)
         if not terms.size:
             return None

@@ -16,6 +16,7 @@ from ..choice import covariance_for
 from ..meat import meat, totals
 from .bootstrap import Replicates, bootstrap
 
+_FEW_DF = 4
 _CLUSTERED = "Standard errors are clustered by entity."
 _AS_GIVEN = (
     " They take the clusters as given, which is accurate only with many periods."
@@ -30,7 +31,7 @@ _ALONE = (
 def panel_covariance(
     method: PanelMethod, estimate: Estimate, request: CovarianceRequest
 ) -> Covariance:
-    """Return the covariance asked for; by default entities are the independent units."""
+    """Return the covariance asked for; by default entities are independent units."""
     rows, kind = _Rows(method, estimate), request.kind
     if kind == "auto" and (estimate.searched or rows.fit.corrected.any()):
         kind = "bootstrap"
@@ -88,6 +89,11 @@ class _Rows:
         shared_df = (
             max(np.median(entities[0, shared]) - 1, 1.0) if shared.any() else None
         )
+        if df.min() < _FEW_DF and (usable & ~shared)[:, 1:].any():
+            note += (
+                " Few entities hold most of the predictors' variation, so some tests "
+                f"have as few as {df.min():.1f} degrees of freedom."
+            )
         return Covariance(root, df, kind, note, shared_df=shared_df)
 
     def _holds_entities(self, groups: np.ndarray) -> bool:
@@ -105,7 +111,7 @@ class _Rows:
         return self._root(scaled.T @ scaled)
 
     def classical(self) -> Covariance:
-        """Return the textbook covariance; clusters fitted jointly pool their variance."""
+        """Return the textbook covariance; clusters fitted jointly pool the variance."""
         effects, clusters = self.method.effects, self.fit.clusters
         ssr, df = np.array([(c.ssr[0], c.df_resid) for c in clusters]).T
         if (
@@ -123,9 +129,9 @@ class _Rows:
             ", each searched again" * searched,
             replicates.effective_entities,
         )
-        note = f"Standard errors come from {N_REPLICATES} resamples of the entities{again}."
+        note = f"Standard errors come from {N_REPLICATES} resamples of the entities"
         root = replicates.coefficients[:, None]
-        found = self._from_entities(root, entities, "bootstrap", note)
+        found = self._from_entities(root, entities, "bootstrap", f"{note}{again}.")
         return self._topped_up(found, entities < 2)
 
     def by_entity(self) -> Covariance:

@@ -63,6 +63,6 @@ def _refuse_new_periods(
     first, last = layout.data.periods[seen[[0, -1]]]
     raise ValueError(
         f"There is no time effect for the period of {which}: the fit has them only for "
-        f"its own periods, from {first} to {last}. To forecast, use a trend in place of "
-        "time_effects."
+        f"its own periods, from {first} to {last}. To forecast, use a trend in place "
+        "of time_effects."
     )

@@ -1,16 +1,19 @@
 """What a panel adds to the summary and to `table`."""
 
+import textwrap
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from ...design import panel
-from ...report.tables import Table, counted, fixed, number
+from ...report.tables import WIDTH, Table, counted, fixed, number
 from ..notes import listed
 from ..summaries import Facts, Summaries
 
-_MEMBERS_SHOWN = 120  # shared among the clusters
+_MEMBERS_SHOWN = 240  # shared among the clusters
+_TEXT_WIDTH = WIDTH - len("Cluster 10  ")
 
 
 class PanelSummaries(Summaries):
@@ -50,16 +53,19 @@ class PanelSummaries(Summaries):
         own: dict[str, Any] = {"Share": counts / counts.sum(), "Entities": counts}
         return own | {n: figures[n] for n in ("Observations", "Residual std. error")}
 
-    def _extra_tables(self) -> list[Table]:
-        return []
-
-    def _member_notes(self: Any) -> list[str]:
-        most = max(_MEMBERS_SHOWN // self.n_clusters, 10)
-        return [
-            f"Members of cluster {k}: {listed(list(map(str, names)), most)}."
-            for k, names in enumerate(self.members())
-            if self.n_clusters > 1
-        ]
+    def _extra_tables(self: Any) -> list[Table]:
+        if self.n_clusters == 1:
+            return []
+        most, rows = max(_MEMBERS_SHOWN // self.n_clusters, 10), []
+        for k, members in enumerate(self.members()):
+            names = list(map(str, members[:most]))
+            text = ("; " if "," in "".join(names) else ", ").join(names)
+            if len(members) > most:
+                text += f" and {len(members) - most:,} more in members()"
+            lines = textwrap.wrap(text, _TEXT_WIDTH, break_on_hyphens=False)
+            rows += zip_longest([f"Cluster {k}"], lines, fillvalue="")
+        rows = [(name, line.ljust(_TEXT_WIDTH)) for name, line in rows]
+        return [Table(rows, title="Members", left=(0, 1))]
 
     def _extra_notes(self: Any) -> list[str]:
         data, effects = self._layout.data, self._analysis.method.effects
@@ -70,7 +76,7 @@ class PanelSummaries(Summaries):
         if effects.entity and (single := panel.single_rows(data)).any():
             names = listed(list(map(str, data.group_names[single])))
             notes.append(f"Left out, as entities with one usable row: {names}.")
-        return notes + self._member_notes()
+        return notes
 
     def _bias_notes(self: Any) -> list[str]:
         layout, method, fit = self._layout, self._analysis.method, self._analysis.fit
