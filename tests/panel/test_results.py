@@ -104,9 +104,10 @@ def test_a_cluster_of_one_entity_has_errors_that_are_not_zero(kind):
     assert np.all(res.bse[1] >= 0.99 * own.fit(cov_type="nonrobust").bse[1])
 
 
-def test_paths_alone_can_be_clustered(data):
-    res = model(data, "I(y - 3 * x * cluster) ~ 1", time_effects="cluster").fit()
-    assert res.n_clusters == 2
+def test_paths_alone_can_be_clustered():
+    data = Panel((0, 0), 24, paths=3).draw(0)
+    res = model(data, "y ~ 1", time_effects="cluster").fit()
+    assert pd.crosstab(res.labels, data.cluster).max().tolist() == [120, 120]
     assert "Members" in text_of(res.summary())
 
 

@@ -149,7 +149,10 @@ class _Rows:
         n, method = len(self.labels), self.method
         scores, n_params = self.estimator.scores().reshape(n, -1), n - self.fit.df_resid
         nested = request.groups is not None and self._holds_entities(request.groups)
-        if nested and method.effects.entity and not method.effects.time:
+        # Entity effects inside the groups cost nothing, but PanelOLS counts them beside
+        # time effects. Bonhomme and Manresa's errors agree with it for one cluster.
+        counted = method.effects.time and method.n_clusters == 1
+        if nested and method.effects.entity and not counted:
             n_params -= self.sizes.sum() - method.geometry.intercept * len(self.sizes)
         if request.kind == "cluster" and request.use_correction:
             scores *= np.sqrt(n / (n - n_params))
