@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import prod
 from typing import Any, Self
 
 import numpy as np
@@ -192,7 +193,7 @@ class Grid:
 def times(values: np.ndarray, table: Table) -> np.ndarray:
     """Return ``values @ table`` as one product, whatever the leading axes."""
     *leading, width = values.shape
-    product = values.reshape(int(np.prod(leading)), width) @ table
+    product = values.reshape(prod(leading), width) @ table
     return product.reshape(*leading, table.shape[1])
 
 
@@ -204,4 +205,4 @@ def _table(
     values: np.ndarray, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]
 ) -> Table:
     table = sparse.coo_array((values, (rows, columns)), shape)
-    return table.toarray() if 10 * len(values) >= np.prod(shape) else table.tocsr()
+    return table.toarray() if 10 * len(values) >= prod(shape) else table.tocsr()

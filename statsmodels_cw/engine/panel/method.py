@@ -15,7 +15,7 @@ from .effects import Effects
 from .estimator import Estimator
 from .finish import make_fit
 from .fit import PanelFit
-from .moves import STRATEGY
+from .moves import strategy_for
 from .problem import PanelProblem
 
 
@@ -69,7 +69,7 @@ class PanelMethod(Method):
         columns = self.columns(sample)
         problem = self.entity_problem(columns)
         start = None if start is None else start[columns.grid.some_row]
-        labels, report = search(problem, effort, rng, start, STRATEGY)
+        labels, report = search(problem, effort, rng, start, strategy_for(problem))
         fit = self._finish(sample, columns, labels, first_rows(labels))
         n_rows = len(sample) * report.n_rows // problem.n_units
         report = replace(report.ending_at(fit.criterion), n_rows=n_rows)

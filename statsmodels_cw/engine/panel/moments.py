@@ -1,6 +1,8 @@
 """The M-step of a panel: sums over entities in, slopes and time effects out."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -57,7 +59,7 @@ class Moments:
         parts = {name: getattr(self, name)[entities] for name in ("xx", "xt", "y")}
         return replace(self, calendar=self.calendar.take(entities), **parts)
 
-    @property
+    @cached_property
     def _tables(self) -> list[Table]:
         xx = self.xx.reshape(len(self), self.xx[0].size)
         return [
@@ -82,15 +84,15 @@ class Moments:
     def selection(self, n_clusters: int) -> np.ndarray:
         """Return (K, c, m): where each cluster's columns stand in the joint design."""
         columns = np.arange(self.xx.shape[1] + 1)
-        block = np.where(columns < self.n_own, np.c_[:n_clusters], n_clusters - 1)
+        block = np.where(columns < self.n_own, np.arange(n_clusters)[:, None], n_clusters - 1)
         places = block * self.n_own + columns
         return np.eye(places.max() + 1)[places]
 
     def solve(self, sums: np.ndarray) -> Solution:
         """Fit the clusters of B partitions jointly, from their sums (B, K, width)."""
         size, count, d = *sums.shape[:2], self.xx.shape[1]
-        ends = np.cumsum([table.shape[1] for table in self._tables[:-1]])
-        y, xx, xt, weights, patterns = np.split(sums, ends, axis=2)
+        ends = accumulate((table.shape[1] for table in self._tables), initial=0)
+        y, xx, xt, weights, patterns = (sums[..., a:b] for a, b in pairwise(ends))
         grams = np.empty((size, count, d + 1, d + 1))
         grams[:, :, :d, :d] = xx.reshape(size, count, d, d)
         grams[:, :, d] = grams[:, :, :, d] = y[..., : d + 1]
@@ -103,7 +105,9 @@ class Moments:
         def joint(values: np.ndarray) -> np.ndarray:
             return gather @ values.reshape(size, gather.shape[1], values.shape[3])
 
-        if self.calendar.effects.by_cluster:
+        if not self.calendar.effects.time:
+            effects, gram = totals, joint(grams @ selection)
+        elif self.calendar.effects.by_cluster:
             effects = self.calendar.time_effects(totals, weights, patterns)
             gram = joint((grams - totals @ effects.swapaxes(2, 3)) @ selection)
         else:

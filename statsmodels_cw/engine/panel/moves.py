@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from ..partition.moves import Move, Population, jolt, thin
-from ..partition.search import Strategy
+from ..partition.moves import Population, jolt, thin
+from ..partition.strategy import Strategy
 from ..partitioning import PLAIN, Partitioning, Variants, smallest
 
 _EXCHANGE_STEPS, _SHARE_MOVED = 4, 0.7
@@ -83,11 +83,9 @@ def exchange(
     return labels
 
 
-def _then_exchange(
-    move: Move, population: Population, parents: np.ndarray
-) -> np.ndarray:
-    return exchange(population.problem, move(population, parents), population.rng)
-
-
-_MOVES = (relocate, relocate, graft, graft, thin, jolt)
-STRATEGY = Strategy(seeded_starts, tuple(partial(_then_exchange, m) for m in _MOVES))
+def strategy_for(problem: Partitioning) -> Strategy:
+    """Return the starts and the moves; among very many entities none needs exchange."""
+    moves = (relocate, relocate, graft, graft, thin, jolt)
+    if problem.n_units > problem.race_size:
+        return Strategy(seeded_starts, moves)
+    return Strategy(seeded_starts, moves, anneal=partial(exchange, problem))

@@ -9,7 +9,7 @@ from ...engine.panel.columns import Columns
 from ...engine.panel.exact import Within
 from ...engine.panel.moves import draw_in_proportion
 from ...engine.panel.problem import PanelProblem
-from ...engine.partition.search import descend
+from ...engine.partition.alternation import descend
 from ...engine.partitioning import Variants
 from ...engine.sample import Sample
 from ...engine.scaling import reciprocal

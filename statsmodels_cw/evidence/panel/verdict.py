@@ -6,7 +6,7 @@ import numpy as np
 
 from ...engine.panel.fit import PanelFit
 from ...engine.panel.method import PanelMethod
-from ...engine.panel.moves import STRATEGY
+from ...engine.panel.moves import strategy_for
 from ...engine.partition.search import Effort, search
 from ...engine.sample import Sample
 from ..explanation import LEVEL, MAX_CLUSTERS, Evidence
@@ -81,8 +81,8 @@ class Ladder:
         """Return each entity's cluster."""
         if count not in self._labels:
             problem = replace(self.problem, count=count)
-            effort = Effort(refine=count, n_jobs=1, disp=False)
-            found, _ = search(problem, effort, self.rng, None, STRATEGY)
+            effort = Effort(refine=(count + 1) // 2, n_jobs=1, disp=False)
+            found, _ = search(problem, effort, self.rng, None, strategy_for(problem))
             self._labels[count] = problem.unit_labels(found)
         return self._labels[count]
 

@@ -10,7 +10,7 @@ from ...engine.panel.estimator import Estimator
 from ...engine.panel.method import PanelMethod
 from ...engine.panel.moves import exchange, seeded_starts
 from ...engine.panel.problem import PanelProblem
-from ...engine.partition.search import descend
+from ...engine.partition.alternation import descend
 from ...engine.partitioning import Variants
 from ...runtime.memory import chunks
 from ...runtime.progress import Progress
