@@ -32,6 +32,8 @@ COUNTS = {
     "One slope, AR, variances, shocks, gaps": (Panel(**MESSY), TWO_WAY),
     "One path, T = 7, AR(0.9)": (Panel(n_periods=7, persistence=0.9), PATHS),
     "One path, shocks felt unequally": (Panel(shocks=1, loadings=0.5), PATHS),
+    "One slope, spread 1 + 2 abs(x)": (Panel(fan=2), {}),
+    "One path, lognormal errors": (Panel(skewed=True), PATHS),
     "One curve": (Panel(curve=0.5), {}),
     "2 slopes, T = 7, AR(0.9)": (Panel((0, 2), n_periods=7, persistence=0.9), {}),
     "4 slopes, T = 15, AR(0.5)": (Panel((0, 2, 4, 6), 50, 15, 0.5), {}),
@@ -83,7 +85,9 @@ def savings_model(data, bias_correction):
 
 def simulated_model(panel, seed, **options):
     formula = "y ~ x + z" + " + lag(y)" * bool(panel.rho)
-    return cw.clusterwise_panel(formula, panel.draw(seed), entity="id", time="t", **options)
+    return cw.clusterwise_panel(
+        formula, panel.draw(seed), entity="id", time="t", **options
+    )
 
 
 def covers(panel, seed, **options):
@@ -101,7 +105,9 @@ def published(_):
 
     def row(entity_effects, target):
         model = democracy_model(data, target["G"], entity_effects)
-        runs = [timed(lambda s=s: model.fit(seed=s, cov_type="cluster")) for s in range(5)]
+        runs = [
+            timed(lambda s=s: model.fit(seed=s, cov_type="cluster")) for s in range(5)
+        ]
         ssr = np.median([res.ssr for res, _ in runs])
         best = min((res for res, _ in runs), key=lambda res: res.ssr)
         terms = ("lag_dem", "lag_income")
@@ -169,9 +175,18 @@ def against_panel_ols():
         _, theirs = timed(lambda f=formula, d=data: PanelOLS.from_formula(f, d).fit())
         for n_clusters in (3, "auto"):
             options = {"n_clusters": n_clusters, "time_effects": time_effects}
-            _, own = timed(lambda d=data, o=options: cw.clusterwise_panel("y ~ x + z", d, **o).fit())
+            _, own = timed(
+                lambda d=data, o=options: cw.clusterwise_panel(
+                    "y ~ x + z", d, **o
+                ).fit()
+            )
             settings = ", ".join(f"{name}={value!r}" for name, value in options.items())
-            yield f"100,000 x 10, {missing:.0%} missing, {settings}", own, "PanelOLS", theirs
+            yield (
+                f"100,000 x 10, {missing:.0%} missing, {settings}",
+                own,
+                "PanelOLS",
+                theirs,
+            )
 
 
 def speed(_):

@@ -18,6 +18,8 @@ class Panel:
     persistence: float = 0.0  # AR(1) coefficient of the errors and the predictors
     spread: float = 0.0  # standard deviation of the log of each entity's error scale
     tails: float = np.inf  # degrees of freedom of the errors
+    skewed: bool = False  # lognormal errors
+    fan: float = 0.0  # what the errors' spread gains with abs(x)
     shocks: float = 0.0  # size of a common shock, felt by x too
     loadings: float = 0.0  # half the range of the entities' exposures to it
     paths: float = 0.0  # size of each cluster's own time effects
@@ -47,7 +49,9 @@ class Panel:
             1 + self.loadings * rng.uniform(-1, 1, (n, 1))
         )
         y += self.paths * rng.normal(size=(len(self.slopes), length))[cluster]
-        y += noise(self.tails) * np.exp(self.spread * rng.normal(size=(n, 1)))
+        errors = np.exp(noise()) if self.skewed else noise(self.tails)
+        errors *= 1 + self.fan * np.abs(x)
+        y += errors * np.exp(self.spread * rng.normal(size=(n, 1)))
         entity, time = np.indices(shape)
         entry = rng.uniform(0, self.missing * self.n_periods, (n, 1)).round()
         kept = (time >= _BURN_IN + entry) & (rng.random(shape) >= self.missing / 2)

@@ -37,7 +37,9 @@ def test_a_known_partition_equals_least_squares_on_dummies(ragged, entity, time)
     x, root = smf.ols(formula, data).data.orig_exog, np.sqrt(data.w)
     x = x.loc[:, np.abs(np.diag(np.linalg.qr(x, "r"))) > 1e-9]
     whitened = sm.OLS(data.y * root, x.mul(root, axis=0))
-    own = model(data, shared="~ z", weights="w", entity_effects=entity, time_effects=time)
+    own = model(
+        data, shared="~ z", weights="w", entity_effects=entity, time_effects=time
+    )
     names = ["C(cluster)[0]:x", "C(cluster)[1]:x", "z"]
     for kind in ("nonrobust", "HC0", "HC3"):
         other = whitened.fit(cov_type=kind)
@@ -47,7 +49,9 @@ def test_a_known_partition_equals_least_squares_on_dummies(ragged, entity, time)
     assert_allclose(res.fittedvalues, other.fittedvalues / root, atol=1e-9)
     assert_allclose(res.predict(data), other.fittedvalues / root, atol=1e-9)
 
-    parts = data[SLOPES].mul(res.params.loc[SLOPES, res.labels].T.to_numpy()).sum(axis=1)
+    parts = (
+        data[SLOPES].mul(res.params.loc[SLOPES, res.labels].T.to_numpy()).sum(axis=1)
+    )
     if entity:
         parts += res.entity_effects[data.id].to_numpy()
     if time:
@@ -57,7 +61,9 @@ def test_a_known_partition_equals_least_squares_on_dummies(ragged, entity, time)
 
 
 @pytest.mark.parametrize("balanced", [True, False])
-@pytest.mark.parametrize(("entity", "time"), [(True, False), (True, True), (False, True)])
+@pytest.mark.parametrize(
+    ("entity", "time"), [(True, False), (True, True), (False, True)]
+)
 def test_one_cluster_equals_panel_ols(balanced, entity, time):
     linearmodels = pytest.importorskip("linearmodels")
     data = Panel(n_entities=20, shocks=1, missing=0.0 if balanced else 0.3).draw(1)
@@ -115,7 +121,9 @@ def test_units_and_row_order_change_nothing(ragged):
         x=ragged.x * 1e-30, z=ragged.z + 1e7, y=ragged.y * 1e12, w=ragged.w * 1e-40
     )
     scaled = model(other.sort_index(), **options).fit()
-    assert_allclose(scaled.fittedvalues[ragged.index] / 1e12, res.fittedvalues, atol=1e-6)
+    assert_allclose(
+        scaled.fittedvalues[ragged.index] / 1e12, res.fittedvalues, atol=1e-6
+    )
 
 
 def test_rows_of_weight_zero_do_not_count(ragged):
@@ -129,8 +137,12 @@ def test_rows_of_weight_zero_do_not_count(ragged):
 @pytest.mark.parametrize(("entity", "count"), [(False, 3), (False, 10), (True, 4)])
 def test_the_published_grouped_fixed_effects(entity, count):
     tables = reference("panel_democracy")
-    row = tables["with_entity_effects" if entity else "without_entity_effects"][count - 1]
-    res = democracy_model(shared_csv("democracy"), count, entity).fit(cov_type="cluster")
+    row = tables["with_entity_effects" if entity else "without_entity_effects"][
+        count - 1
+    ]
+    res = democracy_model(shared_csv("democracy"), count, entity).fit(
+        cov_type="cluster"
+    )
     assert res.criterion == pytest.approx(row["objective"], abs=6e-4)
     for term in ("lag_dem", "lag_income"):
         assert res.shared_params[term] == pytest.approx(row[term], abs=6e-4)
@@ -158,7 +170,8 @@ def test_a_lag_of_the_response_turns_the_jackknife_on():
     data["before"] = data.groupby("id").y.shift()
     parts = data[data.t > 0], data[data.t.between(1, 6)], data[data.t > 6]
     whole, first, second = (
-        model(part, "y ~ before + x + z", n_clusters=1).fit().params[0] for part in parts
+        model(part, "y ~ before + x + z", n_clusters=1).fit().params[0]
+        for part in parts
     )
     assert_allclose(res.params[0][1:], (2 * whole - (first + second) / 2)[1:])
 
@@ -169,7 +182,9 @@ def test_a_slope_that_one_half_cannot_identify_is_fitted_given_the_corrected_one
     slopes = model(data, "y ~ lag(y) + x + law", n_clusters=1).fit().params[0]
     data["rest"] = data.y - slopes["lag(y)"] * data.groupby("id").y.shift()
     data["rest"] -= slopes["x"] * data.x
-    assert_allclose(slopes["law"], smf.ols("rest ~ law + C(id)", data).fit().params["law"])
+    assert_allclose(
+        slopes["law"], smf.ols("rest ~ law + C(id)", data).fit().params["law"]
+    )
 
 
 def test_arrays_give_the_same_fit(ragged):

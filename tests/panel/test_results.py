@@ -58,7 +58,8 @@ def test_predicting_known_and_new_entities(res, data):
     laws += res.time_effects.to_numpy()
     assert_allclose(res.predict(new), (laws * res.predict_proba(new)).sum(axis=1))
     known, unknown = (
-        np.diff(res.get_prediction(rows).conf_int(obs=True)) for rows in (data.head(10), new)
+        np.diff(res.get_prediction(rows).conf_int(obs=True))
+        for rows in (data.head(10), new)
     )
     assert np.all(known < unknown)
 
@@ -82,7 +83,9 @@ def test_cross_validation_predicts_rows_of_known_entities():
 
 def test_a_slope_that_a_cluster_cannot_identify_is_not_reported():
     data = Panel((0, 3), 24, 10).draw(2)
-    data["law"] = np.where(data.cluster == 0, data.id % 4 == 0, data.t > data.id % 7) * 1.0
+    data["law"] = (
+        np.where(data.cluster == 0, data.id % 4 == 0, data.t > data.id % 7) * 1.0
+    )
     res = model(data, "y ~ x + law", n_clusters=2).fit()
     steady = res.entity_labels[0]
     for table in (res.params, res.bse, res.pvalues):
@@ -126,7 +129,9 @@ def test_entities_with_one_row_are_named_and_left_out(data):
     cut = data[(data.id != "firm 3") | (data.t == 2004)]
     with pytest.warns(EstimationWarning, match="one usable row.*'firm 3'"):
         res = model(cut, n_clusters=2).fit()
-    assert_allclose(res.params, model(cut[cut.id != "firm 3"], n_clusters=2).fit().params)
+    assert_allclose(
+        res.params, model(cut[cut.id != "firm 3"], n_clusters=2).fit().params
+    )
     assert "firm 3" not in res.entity_labels and res.nobs == 230
     assert "one usable row: firm 3" in text_of(res.summary())
 

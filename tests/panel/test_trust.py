@@ -24,7 +24,9 @@ def test_dependent_errors_are_not_clusters(options):
         (Panel(curve=0.5), {"n_clusters": 1}, "piecewise", 1),
     ],
 )
-def test_clear_clusters_are_found_and_a_curve_is_not_latent(panel, options, verdict, count):
+def test_clear_clusters_are_found_and_a_curve_is_not_latent(
+    panel, options, verdict, count
+):
     res = simulated_model(panel, 0, **options).fit()
     assert (res.verdict, res.n_clusters) == (verdict, count)
 

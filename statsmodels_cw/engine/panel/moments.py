@@ -84,7 +84,9 @@ class Moments:
     def selection(self, n_clusters: int) -> np.ndarray:
         """Return (K, c, m): where each cluster's columns stand in the joint design."""
         columns = np.arange(self.xx.shape[1] + 1)
-        block = np.where(columns < self.n_own, np.arange(n_clusters)[:, None], n_clusters - 1)
+        block = np.where(
+            columns < self.n_own, np.arange(n_clusters)[:, None], n_clusters - 1
+        )
         places = block * self.n_own + columns
         return np.eye(places.max() + 1)[places]
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...engine.panel.columns import Columns
 from ...engine.panel.exact import Within
 from ...engine.panel.moves import draw_in_proportion
 from ...engine.panel.problem import PanelProblem
@@ -14,9 +13,12 @@ from ...engine.partitioning import Variants
 from ...engine.sample import Sample
 from ...engine.scaling import reciprocal
 from ...runtime.memory import chunks
-from .rival import Rival
+from ..explanation import LEVEL
+from .rivals import DependentErrors, IndependentErrors
 
 _TRIAL_STEPS, _STEPS, _FEWEST_HALVINGS = 2, 5, 3
+# The errors' law is only estimated, so a p-value of 5% asks for a share of 2%.
+_MARGIN = 2.5
 _PERFECT = 1e-11  # a sum of squares that is all rounding
 
 
@@ -25,51 +27,54 @@ class Gains(NamedTuple):
 
     statistic: float
     null_statistics: np.ndarray
-    rival: Rival
 
     @property
     def pvalue(self) -> float:
-        """Twice the share of drawn data sets that gain as much.
-
-        The factor is a margin for the errors' law being estimated.
-        """
+        """The share of drawn data sets that gain as much, made larger for safety."""
         reached = np.sum(self.null_statistics >= self.statistic)
-        return min(1.0, float(2 * (1 + reached) / (1 + len(self.null_statistics))))
+        share = (1 + reached) / (1 + len(self.null_statistics))
+        return float(1 - (1 - share) ** _MARGIN)
 
 
 def weigh_gains(
     sample: Sample,
-    columns: Columns,
+    within: Within,
     problem: PanelProblem,
-    labels: np.ndarray,
     most: int,
     n_draws: int,
     rng: np.random.Generator,
 ) -> Gains:
-    """Test the entities' partition `labels` against every count up to `most`.
+    """Test a fitted partition against every number of clusters up to `most`.
 
     A gain is the fall in log SSR, standardised over all the data sets; the statistic
-    is the largest. The data is searched exactly as each drawn set is.
+    is the largest. The data is searched exactly as each drawn set is, and must beat
+    both kinds of errors.
     """
-    within = Within(columns, problem.indicators(labels[None])[0] * 1.0)
+    columns, labels = within.columns, problem.unit_labels(within.memberships.argmax(0))
     y, residuals = columns.values[:, -1:], within.residuals() / columns.y_unit
-    rival, parts = Rival(sample, residuals, columns.effects, rng), []
-    size = len(y) + problem.n_units * columns.moments.y.shape[1]
-    for run in chunks(1 + n_draws, size, 2**19):
-        errors = columns.grid.within(rival.draw(run.stop - run.start, rng))
-        responses = y - residuals[:, None] + errors
-        if run.start == 0:
-            responses[:, :1] = y
-        parts.append(
-            _criteria(problem, columns.moments_of(responses), labels, most, rng)
-        )
-    logs = np.log(np.hstack(parts) + _PERFECT)
-    gains = logs[0] - logs[1:]
-    gains -= gains.mean(axis=1, keepdims=True)
-    statistics = np.max(gains * reciprocal(gains.std(axis=1, keepdims=True)), axis=0)
-    if residuals**2 @ columns.grid.weights <= _PERFECT:
-        statistics[:] = 0.0
-    return Gains(float(statistics[0]), statistics[1:], rival)
+    if most <= problem.n_clusters or residuals**2 @ columns.grid.weights <= _PERFECT:
+        return Gains(0.0, np.zeros(n_draws))
+
+    def against(rival: DependentErrors | IndependentErrors) -> Gains:
+        parts, size = [], len(y) + problem.n_units * columns.moments.y.shape[1]
+        for run in chunks(1 + n_draws, size, 2**19):
+            errors = columns.grid.within(rival.draw(run.stop - run.start, rng))
+            responses = y - residuals[:, None] + errors
+            if run.start == 0:
+                responses[:, :1] = y
+            tables = columns.moments_of(responses)
+            parts.append(_criteria(problem, tables, labels, most, rng))
+        logs = np.log(np.hstack(parts) + _PERFECT)
+        gains = logs[0] - logs[1:]
+        gains -= gains.mean(axis=1, keepdims=True)
+        largest = np.max(gains * reciprocal(gains.std(axis=1, keepdims=True)), axis=0)
+        return Gains(float(largest[0]), largest[1:])
+
+    first = against(DependentErrors(sample, residuals, columns.effects, rng))
+    if first.pvalue > LEVEL:
+        return first
+    second = against(IndependentErrors(sample, residuals, columns.effects))
+    return max(first, second, key=lambda gains: gains.pvalue)
 
 
 def _criteria(

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...engine.panel.exact import Within
 from ...engine.panel.fit import PanelFit
 from ...engine.panel.method import PanelMethod
 from ...engine.panel.moves import strategy_for
@@ -12,10 +13,12 @@ from ...engine.sample import Sample
 from ..explanation import LEVEL, MAX_CLUSTERS, Evidence
 from ..terms import smooth_terms
 from ..verdict import N_DRAWS, weigh_evidence
+from .features import features_of
 from .gains import Gains, weigh_gains
+from .rivals import series_of
 
 _ROWS, _FEWEST_ENTITIES, _MOST_ENTITIES = 5_000, 50, 400
-_FURTHER_DRAWS = 49  # so that a further cluster must beat them all
+_FURTHER_DRAWS, _FURTHER_LEVEL = 99, LEVEL / 2  # a further cluster must beat every draw
 _BACKFITS = 3
 
 
@@ -35,19 +38,21 @@ def weigh_panel(
         method, jackknife=False, lenient=True, min_size=None
     ).with_clusters(1)
     ladder = Ladder(method, rows, rng)
-    first = ladder.test(1, n_draws)
-    figures = ladder.figures()
-    pvalues, verdict, features = [first.pvalue], "single", first.rival.features()
-    if first.pvalue <= LEVEL:
-        curved = _with_curve(method, rows)
-        if curved is not None:
-            ladder = Ladder(*curved, rng)
-        latent = curved is None or ladder.test(1, n_draws).pvalue <= LEVEL
-        verdict, features = "latent" if latent else "piecewise", ()
+    first, figures = ladder.test(1, n_draws), ladder.figures()
+    pvalues, verdict, features = [first.pvalue], "latent", tuple[str, ...]()
+    if first.pvalue > LEVEL:
+        series, _ = series_of(
+            rows, ladder.within(1).residuals() / ladder.columns.y_unit
+        )
+        verdict, features = "single", features_of(series, method.effects)
+    elif curved := _with_curve(method, rows):
+        ladder = Ladder(*curved, rng)
+        if ladder.test(1, n_draws).pvalue > LEVEL:
+            verdict = "piecewise"
     count = 1 + (verdict == "latent")
     while 1 < count < ladder.most:
         pvalues.append(ladder.test(count, _FURTHER_DRAWS).pvalue)
-        if pvalues[-1] > LEVEL:
+        if pvalues[-1] > _FURTHER_LEVEL:
             break
         count += 1
     for k, row in figures.items():
@@ -86,12 +91,14 @@ class Ladder:
             self._labels[count] = problem.unit_labels(found)
         return self._labels[count]
 
+    def within(self, count: int) -> Within:
+        """Return the fit of the best partition."""
+        return Within(self.columns, np.eye(count)[:, self.labels(count)])
+
     def test(self, count: int, n_draws: int) -> Gains:
         """Test `count` clusters against more."""
-        problem, labels = replace(self.problem, count=count), self.labels(count)
-        return weigh_gains(
-            self.sample, self.columns, problem, labels, self.most, n_draws, self.rng
-        )
+        within, problem = self.within(count), replace(self.problem, count=count)
+        return weigh_gains(self.sample, within, problem, self.most, n_draws, self.rng)
 
     def figures(self) -> dict[int, dict[str, float]]:
         """Return each count's SSR, and the BIC of Bonhomme and Manresa (2015).
@@ -110,10 +117,7 @@ class Ladder:
         df = np.array([sum(c.df_resid for c in fit.clusters) for fit in fits])
         df -= self.problem.n_units
         bic = (ssr + ssr[-1] / max(df[-1], 1) * (n - df) * np.log(n)) / n
-        return {
-            k + 1: {"ssr": ssr[k], "bic": bic[k], "score": bic[k]}
-            for k in range(self.most)
-        }
+        return {k + 1: {"ssr": ssr[k], "bic": bic[k]} for k in range(self.most)}
 
 
 def _some_entities(sample: Sample, rng: np.random.Generator) -> Sample:

@@ -11,9 +11,9 @@ from ...engine.panel.estimator import Estimator
 from ...engine.panel.fit import PanelFit
 from ...engine.panel.method import PanelMethod
 from ..base import Covariance, CovarianceRequest, square_root
-from ..replicates import N_REPLICATES
 from ..choice import covariance_for
 from ..meat import meat, totals
+from ..replicates import N_REPLICATES
 from .bootstrap import Replicates, bootstrap
 
 _FEW_DF = 4

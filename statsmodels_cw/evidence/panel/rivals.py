@@ -1,19 +1,55 @@
-"""Errors with a panel's own dependence, and no clusters among the entities."""
+"""Errors like a panel's residuals, but with no clusters among the entities."""
 
 import numpy as np
-from scipy import stats
+from scipy import ndimage
 
 from ...engine.dependence import renumber
 from ...engine.panel.effects import Effects
 from ...engine.panel.sample import places_in_time
 from ...engine.sample import Sample
 from ...engine.scaling import reciprocal
-from ..explanation import LEVEL
 
 _FIT_STEPS, _DRAW_STEPS = 20, 2
+_LIKE_SIZE = 10  # residuals that trade signs
+
+Cells = tuple[np.ndarray, np.ndarray]
 
 
-class Rival:
+def series_of(sample: Sample, residuals: np.ndarray) -> tuple[np.ndarray, Cells]:
+    """Return the weighted residuals by entity and period, and each row's cell."""
+    assert sample.time is not None
+    entities, periods = sample.units, renumber(sample.time)
+    if 4 * len(sample) < (entities.max() + 1) * (periods.max() + 1):
+        periods = places_in_time(sample)[0]  # the entities hardly meet in time
+    series = np.full((entities.max() + 1, periods.max() + 1), np.nan)
+    series[entities, periods] = residuals * np.sqrt(sample.w / sample.w.mean())
+    return series, (entities, periods)
+
+
+class IndependentErrors:
+    """The residuals, with their signs shuffled among those of like size.
+
+    That keeps skew, heavy tails and any variance that depends on the row.
+    """
+
+    def __init__(self, sample: Sample, residuals: np.ndarray, effects: Effects) -> None:
+        if effects.entity:  # a mean would spread one wild error over its entity's rows
+            entities = sample.units
+            medians = ndimage.median(residuals, entities, np.arange(entities.max() + 1))
+            residuals = residuals - np.asarray(medians)[entities]
+        self._residuals = residuals
+        self._order = np.argsort(np.abs(residuals) * np.sqrt(sample.w))[::-1]
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Return `count` sets of errors, (n, count)."""
+        n = len(self._order)
+        keys = np.arange(n) // _LIKE_SIZE + rng.random((count, n))
+        signs = np.empty((n, count))
+        signs[self._order] = np.sign(self._residuals)[self._order[keys.argsort()]].T
+        return signs * np.abs(self._residuals)[:, None]
+
+
+class DependentErrors:
     """The entities' residual series, as draws from one elliptical law.
 
     Its covariance over the periods is free, which covers serial correlation and
@@ -29,15 +65,8 @@ class Rival:
         effects: Effects,
         rng: np.random.Generator,
     ) -> None:
-        assert sample.time is not None
-        entities, periods = sample.units, renumber(sample.time)
-        if 4 * len(sample) < (entities.max() + 1) * (periods.max() + 1):
-            periods = places_in_time(sample)[0]  # the entities hardly meet in time
-        self.effects, self._cells = effects, (entities, periods)
-        self._roots = np.sqrt(sample.w / sample.w.mean())
-        self.series = np.full((entities.max() + 1, periods.max() + 1), np.nan)
-        self.series[self._cells] = residuals * self._roots
-
+        self.effects, self._roots = effects, np.sqrt(sample.w / sample.w.mean())
+        self.series, self._cells = series_of(sample, residuals)
         filled, scales = _nearest(self.series), np.ones((len(self.series), 1))
         floor = 1e-6 * np.abs(filled).max() + 1e-100
         # A cluster of one entity may fit it exactly, which says nothing of the errors.
@@ -85,31 +114,6 @@ class Rival:
         series = scores * self._lengths @ self._axes + self._centre
         return (series[:, *self._cells] / self._roots).T
 
-    def features(self) -> tuple[str, ...]:
-        """Name the ways in which the errors are not independent and alike."""
-        series = self.series[np.isfinite(self.series).sum(axis=1) > 3]
-        if len(series) < 4:
-            return ()
-        packed = np.take_along_axis(series, np.isnan(series).argsort(1, "stable"), 1)
-        steps = np.diff(packed)
-        # Differences of independent errors have autocorrelation -1/2.
-        excess = np.nansum(steps[:, :-1] * (steps[:, 1:] + steps[:, :-1] / 2), axis=1)
-        pvalues = {
-            "persistence": _mean_is_zero(excess * reciprocal(np.nansum(steps**2, 1))),
-            "unequal variance": _unrelated(
-                np.abs(steps[:, 0]), _mean(steps[:, 2:] ** 2)
-            ),
-        }
-        if not self.effects.entity:
-            pvalues["group effects"] = _unrelated(packed[:, 0], _mean(packed[:, 3:]))
-        if not self.effects.time:
-            changes = np.nan_to_num(np.diff(series))
-            ratios = changes.sum(axis=0) ** 2 * reciprocal(np.sum(changes**2, axis=0))
-            pvalues["common shocks"] = stats.chi2.sf(
-                ratios[::2].sum(), len(ratios[::2])
-            )
-        return tuple(name for name, p in pvalues.items() if p <= LEVEL / len(pvalues))
-
 
 def _nearest(series: np.ndarray) -> np.ndarray:
     """Give each missing period its entity's nearest residual."""
@@ -119,17 +123,3 @@ def _nearest(series: np.ndarray) -> np.ndarray:
     after = np.minimum.accumulate(np.where(known, periods, far)[:, ::-1], 1)[:, ::-1]
     nearest = np.where(periods - before <= after - periods, before, after)
     return np.take_along_axis(series, nearest, axis=1)
-
-
-def _mean(values: np.ndarray) -> np.ndarray:
-    return np.nanmean(values, axis=1)
-
-
-def _mean_is_zero(values: np.ndarray) -> float:
-    """Return the p-value of a score test, for independent terms."""
-    return float(stats.chi2.sf(values.sum() ** 2 / (values @ values or 1.0), 1))
-
-
-def _unrelated(first: np.ndarray, second: np.ndarray) -> float:
-    ranks = stats.rankdata([first, second], axis=1) - (len(first) + 1) / 2
-    return _mean_is_zero(ranks[0] * ranks[1])
