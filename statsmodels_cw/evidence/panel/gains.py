@@ -14,7 +14,7 @@ from ...engine.sample import Sample
 from ...engine.scaling import reciprocal
 from ...runtime.memory import chunks
 from ..explanation import LEVEL
-from .rivals import DependentErrors, IndependentErrors
+from .rivals import Draw, rivals
 
 _TRIAL_STEPS, _STEPS, _FEWEST_HALVINGS = 2, 5, 3
 # The errors' law is only estimated, so a p-value of 5% asks for a share of 2%.
@@ -48,17 +48,17 @@ def weigh_gains(
 
     A gain is the fall in log SSR, standardised over all the data sets; the statistic
     is the largest. The data is searched exactly as each drawn set is, and must beat
-    both kinds of errors.
+    every rival kind of errors.
     """
     columns, labels = within.columns, problem.unit_labels(within.memberships.argmax(0))
     y, residuals = columns.values[:, -1:], within.residuals() / columns.y_unit
     if most <= problem.n_clusters or residuals**2 @ columns.grid.weights <= _PERFECT:
         return Gains(0.0, np.zeros(n_draws))
 
-    def against(rival: DependentErrors | IndependentErrors) -> Gains:
+    def against(draw: Draw) -> Gains:
         parts, size = [], len(y) + problem.n_units * columns.moments.y.shape[1]
         for run in chunks(1 + n_draws, size, 2**19):
-            errors = columns.grid.within(rival.draw(run.stop - run.start, rng))
+            errors = columns.grid.within(draw(run.stop - run.start, rng))
             responses = y - residuals[:, None] + errors
             if run.start == 0:
                 responses[:, :1] = y
@@ -70,11 +70,12 @@ def weigh_gains(
         largest = np.max(gains * reciprocal(gains.std(axis=1, keepdims=True)), axis=0)
         return Gains(float(largest[0]), largest[1:])
 
-    first = against(DependentErrors(sample, residuals, columns.effects, rng))
-    if first.pvalue > LEVEL:
-        return first
-    second = against(IndependentErrors(sample, residuals, columns.effects))
-    return max(first, second, key=lambda gains: gains.pvalue)
+    found = []
+    for draw in rivals(sample, residuals, columns, rng):
+        found.append(against(draw))
+        if found[-1].pvalue > LEVEL:
+            break
+    return max(found, key=lambda gains: gains.pvalue)
 
 
 def _criteria(

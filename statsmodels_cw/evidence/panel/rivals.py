@@ -1,9 +1,12 @@
 """Errors like a panel's residuals, but with no clusters among the entities."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
+
 import numpy as np
-from scipy import ndimage
 
 from ...engine.dependence import renumber
+from ...engine.panel.columns import Columns
 from ...engine.panel.effects import Effects
 from ...engine.panel.sample import places_in_time
 from ...engine.sample import Sample
@@ -13,6 +16,7 @@ _FIT_STEPS, _DRAW_STEPS = 20, 2
 _LIKE_SIZE = 10  # residuals that trade signs
 
 Cells = tuple[np.ndarray, np.ndarray]
+Draw = Callable[[int, np.random.Generator], np.ndarray]  # so many sets, (n, count)
 
 
 def series_of(sample: Sample, residuals: np.ndarray) -> tuple[np.ndarray, Cells]:
@@ -26,27 +30,37 @@ def series_of(sample: Sample, residuals: np.ndarray) -> tuple[np.ndarray, Cells]
     return series, (entities, periods)
 
 
-class IndependentErrors:
-    """The residuals, with their signs shuffled among those of like size.
+def rivals(
+    sample: Sample, residuals: np.ndarray, columns: Columns, rng: np.random.Generator
+) -> Iterator[Draw]:
+    """Yield each kind of errors that could pass for the clusters of this model."""
+    grid, effects = columns.grid, columns.effects
+    yield DependentErrors(sample, residuals, effects, rng).draw
+    roots = np.sqrt(grid.weights)
+    if columns.moments.n_own:
+        yield partial(_with_traded_signs, residuals, np.abs(residuals) * roots)
+    if effects.by_cluster:  # wild errors that meet in a period look like a path
+        blocks = grid.entities if effects.entity else grid.periods
+        yield lambda *args: _shuffled(residuals * roots, blocks, *args) / roots[:, None]
 
-    That keeps skew, heavy tails and any variance that depends on the row.
-    """
 
-    def __init__(self, sample: Sample, residuals: np.ndarray, effects: Effects) -> None:
-        if effects.entity:  # a mean would spread one wild error over its entity's rows
-            entities = sample.units
-            medians = ndimage.median(residuals, entities, np.arange(entities.max() + 1))
-            residuals = residuals - np.asarray(medians)[entities]
-        self._residuals = residuals
-        self._order = np.argsort(np.abs(residuals) * np.sqrt(sample.w))[::-1]
+def _shuffled(
+    values: np.ndarray, blocks: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Return `count` permutations of the values within their blocks, (n, count)."""
+    found = np.empty((len(values), count))
+    keys = blocks + rng.random((count, len(values)))
+    found[blocks.argsort()] = values[keys.argsort()].T
+    return found
 
-    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Return `count` sets of errors, (n, count)."""
-        n = len(self._order)
-        keys = np.arange(n) // _LIKE_SIZE + rng.random((count, n))
-        signs = np.empty((n, count))
-        signs[self._order] = np.sign(self._residuals)[self._order[keys.argsort()]].T
-        return signs * np.abs(self._residuals)[:, None]
+
+def _with_traded_signs(
+    residuals: np.ndarray, sizes: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Shuffle signs among residuals of like size, which keeps skew and a fan in x."""
+    blocks = np.argsort(np.argsort(-sizes)) // _LIKE_SIZE
+    signs = _shuffled(np.sign(residuals), blocks, count, rng)
+    return signs * np.abs(residuals)[:, None]
 
 
 class DependentErrors:

@@ -56,7 +56,8 @@ class PanelSummaries(Summaries):
     def _extra_tables(self: Any) -> list[Table]:
         if self.n_clusters == 1:
             return []
-        most, rows = max(_MEMBERS_SHOWN // self.n_clusters, 10), []
+        most = max(_MEMBERS_SHOWN // self.n_clusters, 10)
+        rows: list[tuple[str, str]] = []
         for k, members in enumerate(self.members()):
             names = list(map(str, members[:most]))
             text = ("; " if "," in "".join(names) else ", ").join(names)
