@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from ..engine.capacity import TooFewRowsError
 from ..engine.experts.method import ExpertsMethod
@@ -15,7 +16,7 @@ from ..engine.sample import Sample
 from ..ensemble.layers import FITS_PER_LAYER, PLANS
 from ..ensemble.stacking import Ensemble, Stack, fit_ensemble
 from ..evidence.intervals import error_multiple, jackknife_se
-from ..inference.prediction import calibrated
+from ..inference.prediction import Bounds, Intervals
 from ..models import ClusterwiseModel
 from ..models.arguments import whole_number
 from ..report.tables import Displayed, Report, Table, fixed, number
@@ -185,13 +186,19 @@ class AggregateResults(Displayed):
             spread[chosen] = forecast.spread(own_weights[chosen])
             se[chosen] = jackknife_se(stack.held_out, some, "weighted")
 
-        def half_width(alpha: float) -> np.ndarray:
-            return spread * self._gather(
+        def for_mean(alpha: float) -> Bounds:
+            margin = stats.t.isf(alpha / 2, len(held_out.predictors) - 1) * se
+            return mean - margin, mean + margin
+
+        def for_observation(alpha: float) -> Bounds:
+            # The spread has the members' disagreement, so `se` is not added again.
+            half = spread * self._gather(
                 rows, lambda stack, _: error_multiple(stack.held_out, alpha)
             )
+            lower, upper = for_mean(alpha)
+            return np.minimum(mean - half, lower), np.maximum(mean + half, upper)
 
-        df = len(held_out.predictors) - 1
-        intervals = calibrated(mean, se, df, half_width)
+        intervals = Intervals(mean, se, for_mean, for_observation)
         return PredictionResults(self._layout, request, intervals)
 
     def summary(self) -> Report:
