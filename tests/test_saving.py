@@ -25,6 +25,7 @@ from tests.saved.make import make_rows
 from tests.saved.make import new_rows as stored_rows
 
 ROWS, NEW = make_rows(), make_rows(8, seed=1).assign(z=0.5).drop(columns="firm")
+PANEL = ROWS.assign(year=np.arange(60) // 12)
 QUICK = {"n_starts": 2, "refine": 0}
 FORMULA = "y ~ C(kind) + center(x) + bs(z, 3) + np.log(x + 10)"
 TWO = {"n_clusters": 2}
@@ -43,6 +44,9 @@ MODELS = {
     "shared": lambda: cw.clusterwise_ols(
         "y ~ x", ROWS, shared="~ z", time="day", **TWO
     ),
+    "panel": lambda: cw.clusterwise_panel(
+        "y ~ x", PANEL, entity="firm", time="year", time_effects=True, **TWO
+    ),
     "counts": lambda: cw.regression_mixture(
         "I(y.abs().round()) ~ x", ROWS, family="negbin", exposure="z", **TWO
     ),
@@ -58,7 +62,7 @@ def fit(name="pls", assign="lda"):
 
 
 def new_rows(name):
-    return NEW[["x", "z"]].to_numpy() if name == "arrays" else NEW
+    return {"arrays": NEW[["x", "z"]].to_numpy(), "panel": PANEL[:5]}.get(name, NEW)
 
 
 @pytest.fixture
@@ -185,7 +189,9 @@ def test_columns_and_indexes_of_any_type_come_back(path):
         text=pd.array(["é", None] * 30, "string"),
         arrow=pd.array([0.5, None] * 30, "double[pyarrow]"),
         mixed=[(1, 2), datetime.datetime(2020, 1, 1), decimal.Decimal(1)] * 20,
-        dateutil=rows.day.dt.tz_localize("dateutil/Europe/Paris"),
+        dateutil=rows.day.dt.tz_localize(
+            "dateutil/" * (pd.__version__ >= "2.2") + "Europe/Paris"
+        ),
         offset=rows.day.dt.tz_localize(tz.tzoffset(None, 19_800)),
         clock=rows.day.dt.time,
         key=[uuid.UUID(int=i) for i in range(60)],
@@ -257,7 +263,9 @@ def test_own_functions_and_classifiers_need_trust(path, monkeypatch):
 
 
 def test_a_penalised_mixture_is_saved(path):
-    model = cw.regression_mixture("y ~ x + z", ROWS, concomitant="~ x", alpha="auto")
+    model = cw.regression_mixture(
+        "y ~ x + z", ROWS, concomitant="~ x", alpha="auto", **TWO
+    )
     results = model.fit()
 
     def figures(fit):
@@ -414,6 +422,27 @@ def test_what_needs_rows_refuses():
             ask()
     assert "center(x)" in results._repr_html_()
     assert_frame_equal(model.fit(**QUICK).params, results.params)
+
+
+@pytest.mark.parametrize("name", ["pls", "textbook", "counts", "panel"])
+def test_without_rows_every_figure_is_the_same_or_refused(name):
+    results = fit(name)
+    slim = copy.copy(results)
+    slim.remove_data()
+    for whole, part in [(results, slim), (results.clusters[0], slim.clusters[0])]:
+        for attribute in dir(type(part)):
+            if attribute[0] == "_" or attribute in (
+                "clusters",
+                "model",
+                "resid_pearson",
+            ):
+                continue
+            try:
+                value = getattr(part, attribute)
+            except cw.InvalidStatisticError:
+                continue
+            if not callable(value):
+                assert repr(value) == repr(getattr(whole, attribute)), attribute
 
 
 def test_code_that_reads_other_rows_still_refuses():

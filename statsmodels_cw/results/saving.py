@@ -5,9 +5,8 @@ import pickle
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import cycle
-from types import SimpleNamespace
 from typing import Any
 
 from ..assign import Predictor
@@ -19,7 +18,7 @@ from .fitted import Fitted
 
 # Lists of what stays, not of what goes, so that a new attribute cannot leak rows.
 _OF_FIT = (
-    *("nobs", "sizes", "ssr", "rsquared", "block_importance", "equations"),
+    *("nobs", "sizes", "ssr", "rsquared", "block_importance", "equations", "selection"),
     *("rsquared_within", "n_entities", "entity_labels"),
 )
 _OF_CLUSTER = (
@@ -42,6 +41,17 @@ class AnalysisWithoutRows(Analysis):
         raise rows_removed()
 
 
+@dataclass(frozen=True)
+class _ModelNames:
+    """All that is left of a cluster's statsmodels model."""
+
+    endog_names: str
+    exog_names: list[str]
+
+    def __getattr__(self, name: str) -> Any:
+        raise rows_removed()
+
+
 class Saving(Fitted):
     """Saving a fit, with or without its rows."""
 
@@ -61,7 +71,8 @@ class Saving(Fitted):
             results keep theirs. Otherwise the file holds the rows of the columns
             that the model uses.
         """
-        archive.write(self._without_rows() if remove_data else self._saved(), path)
+        whole = self._layout.has_rows and not remove_data
+        archive.write(self._saved() if whole else self._without_rows(), path)
 
     def remove_data(self) -> None:
         """Drop the training rows from these results.
@@ -123,12 +134,11 @@ class Saving(Fitted):
         for key in list(validated):
             self._calibration(*key)
         names, of_cluster = list(_OF_FIT), list(_OF_CLUSTER)
-        if "criteria" in known or not hasattr(analysis.fit, "criteria"):
-            names.append("selection")
-        if "evidence" in known and validated:
+        has_verdict = analysis.searched or self.n_clusters == 1
+        if validated and ("evidence" in known or not has_verdict):
             names += ["glance", "summary"]
         if "covariance" in known:
-            of_cluster.append("summary")
+            of_cluster += ["summary", "fvalue", "f_pvalue"]
         figures = _figures(self, names)
         return Remains(
             figures,
@@ -151,8 +161,8 @@ class Saving(Fitted):
         data = self._layout.data
         responses = cycle(data.response_names)
         for part, figures in zip(self._parts, remains.cluster_figures, strict=True):
-            names = {"endog_names": next(responses), "exog_names": data.column_names}
-            part._keep(figures | {"model": SimpleNamespace(**names)})
+            names = _ModelNames(next(responses), data.column_names)
+            part._keep(figures | {"model": names})
 
 
 def _figures(source: Any, names: Iterable[str]) -> dict[str, Any]:

@@ -172,8 +172,10 @@ def _zone_name(dates: Any) -> str:
 
 def _zone(name: str) -> str:
     # dateutil names a zone by its file, which lies elsewhere on another machine.
-    in_file = re.search(r"zoneinfo/([\w/+-]+)", name)
-    return f"dateutil/{in_file[1]}" if in_file else name
+    if not (in_file := re.search(r"zoneinfo/([\w/+-]+)", name)):
+        return name
+    # pandas 2.1 cannot read dateutil's zones from today's files.
+    return in_file[1] if pd.__version__ < "2.2" else f"dateutil/{in_file[1]}"
 
 
 def _unpickled(pickled: bytes) -> Any:

@@ -1,10 +1,12 @@
 """Open the files of release 0.1.0, whose records mirror the classes of that time."""
 
+import datetime
 import io
 import pickle
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from decimal import Decimal
 from types import SimpleNamespace
 from typing import Any
 
@@ -68,6 +70,8 @@ class _Reader(Reader):
         if kind == "record":
             fields = {name: self.value(value) for name, value in content[1].items()}
             return self._record(content[0], fields)
+        if kind == "pickle" and (cell := _named(*self.value(content))).pickled is None:
+            return cell.value
         if kind == "timestamp":
             moment, zone = pd.Timestamp(content[0]), content[1]
             return moment if zone is None else self.build("zoned", [[moment], zone])[0]
@@ -365,6 +369,9 @@ _PICKLED: dict[str, Callable[..., Any]] = {
     "numpy._ufunc_reconstruct": lambda _, name: harmless()[f"numpy.{name}"],
     "numpy.dtype": lambda code, *_: np.dtype(code),
     "numpy.scalar": lambda dtype, raw: np.frombuffer(raw, dtype)[0],
+    "decimal.Decimal": Decimal,
+    "datetime.time": datetime.time,
+    "datetime.timedelta": datetime.timedelta,
     "builtins.range": range,
     "builtins.slice": slice,
     "pandas.Index": pd.Index,

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy import exp  # noqa: F401 (a formula calls it)
 
 import statsmodels_cw as cw
 
@@ -96,6 +97,9 @@ def fits_of_format_2(rows):
                 "y ~ x", counts, family="poisson", exposure="z", **TWO
             ).fit(n_starts=3)
         ),
+        "panel": lambda: cw.clusterwise_panel(
+            "y ~ x + z", rows, entity="firm", time=np.arange(60) // 12, **TWO
+        ).fit(**QUICK),
         "experts": lambda: cw.regression_mixture(
             "y ~ x + z", rows, concomitant="~ x", alpha=1.0, **TWO
         ).fit(),
