@@ -13,7 +13,8 @@ from ..runtime.seeds import Stream
 from .explanation import MAX_CLUSTERS
 
 _CRITERIA_ROWS = 20_000
-LADDER_EFFORT = Effort(n_starts=5, refine=0, n_jobs=1, disp=False)
+_THOROUGH = Effort(n_starts=12, n_jobs=1, disp=False)
+LADDER_EFFORT = Effort(n_starts=4, refine=0, n_jobs=1, disp=False)
 
 
 def mixture_ladder(
@@ -25,7 +26,27 @@ def mixture_ladder(
         fits.append(method.with_clusters(1).fit(sample, LADDER_EFFORT, rng))
         while len(fits) < MAX_CLUSTERS and method.with_clusters(2).identifies(sample):
             fits.append(method.grow(sample, fits[-1], LADDER_EFFORT, rng))
+        _search_again(method, sample, fits, rng)
     return fits
+
+
+def _search_again(
+    method: MixtureMethod,
+    sample: Sample,
+    fits: list[MixtureFit],
+    rng: np.random.Generator,
+) -> None:
+    """Search the best of many components, and its neighbours, more thoroughly.
+
+    Otherwise a quick search that misses one of the laws would decide their number.
+    """
+    waiting = set(range(3, len(fits) + 1))
+    while (best := 1 + int(np.argmin([fit.score for fit in fits]))) > 2:
+        if not (near := waiting & {best - 1, best, best + 1}):
+            return
+        waiting.remove(count := min(near))
+        again = method.with_clusters(count).fit(sample, _THOROUGH, rng)
+        fits[count - 1] = min(fits[count - 1], again, key=lambda fit: fit.score)
 
 
 def information_criteria(estimate: Estimate) -> dict[int, dict[str, float]]:

@@ -1,6 +1,7 @@
 """Explanations of a continuous response, on rows that are not in groups."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from .stepwise import (
     error_features,
     error_peaks,
     normal_mixture,
+    with_errors_of,
     with_flexible_errors,
     with_mixed_errors,
     with_one_scale,
@@ -22,6 +24,11 @@ from .stepwise import (
 from .terms import orthogonal, scale_terms, smooth_terms, standardised
 
 _VERY_STRONG = 10  # Kass and Raftery's gain in BIC; with less, no feature is named
+
+
+class _Regression(NamedTuple):
+    model: Flexible
+    features: tuple[str, ...]
 
 
 class _Rows:
@@ -42,7 +49,7 @@ class _Rows:
         common: np.ndarray,
         posterior: np.ndarray,
         prior: np.ndarray,
-    ) -> tuple[Flexible, tuple[str, ...]]:
+    ) -> _Regression:
         """Fit normal errors, and let them depend on the past if BIC asks for it."""
 
         def fitted(common: np.ndarray) -> Flexible:
@@ -53,26 +60,34 @@ class _Rows:
 
         model = fitted(common)
         if self.sample.time is None:
-            return model, ()
+            return _Regression(model, ())
         errors = self.y - np.sum(posterior * model.means, axis=0)
         persistent = fitted(np.c_[common, past_errors(errors, self.sample.time)])
-        return min(
-            [(model, ()), (persistent, ("persistence",))], key=lambda m: bic(m[0])
-        )
+        if bic(persistent) < bic(model):
+            return _Regression(persistent, ("persistence",))
+        return _Regression(model, ())
+
+    def regression(
+        self, columns: np.ndarray, like: Flexible | None = None
+    ) -> _Regression:
+        """Fit one regression with errors of any kind, starting from those of `like`."""
+        model, features = self._normal(self.ones, columns, self.ones.T, self.ones[:1])
+        normal, on_mean = bic(model), scale_terms(standardised(model.means.T))
+        if like is not None:
+            model = with_errors_of(model, like)
+        model = with_flexible_errors(model, np.hstack([self.scale_terms, on_mean]))
+        named = normal - bic(model) > _VERY_STRONG
+        return _Regression(model, features + error_features(model) * named)
 
     def one_law(
         self,
         verdict: str,
-        columns: np.ndarray,
+        regression: _Regression,
         penalty: float,
-        mixtures: Sequence[MixtureFit],
+        mixtures: Sequence[MixtureFit] = (),
     ) -> list[Explanation]:
-        """Explain the rows by one regression on `columns`, with errors of any kind."""
-        model, features = self._normal(self.ones, columns, self.ones.T, self.ones[:1])
-        on_mean = scale_terms(standardised(model.means.T))
-        normal = bic(model)
-        model = with_flexible_errors(model, np.hstack([self.scale_terms, on_mean]))
-        features += error_features(model) * (normal - bic(model) > _VERY_STRONG)
+        """Explain the rows by the regression, or by it with errors that are mixed."""
+        model, features = regression
         found = [self._explanation(verdict, 1, model, penalty, features)]
         for fit in mixtures:
             unequal = with_mixed_errors(model, fit.posterior.T)
@@ -143,25 +158,24 @@ def explain_rows(
     by_count = {len(fit.clusters): fit for fit in mixtures}
     top = min(by_count, key=lambda count: by_count[count].score, default=1)
     promising = [fit for count, fit in by_count.items() if count in (2, 3, top)]
-    found = rows.one_law("single", sample.x, 0.0, promising)
+    found = rows.one_law("single", rows.regression(sample.x), 0.0, promising)
     for fit in mixtures:
         found += rows.several_laws(fit, flexible=False)
 
     terms, choosing = smooth_terms(rows.covariates, rows.y, rows.w)
-    columns = np.hstack([rows.covariates, terms])
     if terms.size or sample.concomitant is not None:
-        found += rows.one_law(
-            "piecewise", columns, choosing * terms.shape[1], promising
-        )
+        curve = rows.regression(np.hstack([rows.covariates, terms]))
+        found += rows.one_law("piecewise", curve, choosing * terms.shape[1], promising)
+        # The curve must win by its mean, not by a luckier search for its errors.
+        found += rows.one_law("single", rows.regression(sample.x, curve.model), 0.0)
     if (best := best_of(found)).verdict != "latent":
         return found
 
     fit = by_count.get(best.n_clusters, by_count[top])
     region = likeliest_region(rows.covariates, fit.labels, rows.w)
     pieces = fit.predictions(sample.x)[np.arange(len(region)), region]
-    found += rows.one_law(
-        "piecewise", np.c_[sample.x, pieces], fit.n_params * rows.log_n, []
-    )
+    pieced = rows.regression(np.c_[sample.x, pieces])
+    found += rows.one_law("piecewise", pieced, fit.n_params * rows.log_n)
     if best_of(found) is best and best.n_clusters > 2:
         # Errors that are not normal make a normal mixture add components.
         for count in range(2, best.n_clusters + 1):

@@ -64,6 +64,15 @@ def with_one_scale(model: Flexible) -> Flexible:
     return model.with_parameters(log_scale=np.array([pooled])).fit()
 
 
+def with_errors_of(model: Flexible, other: Flexible) -> Flexible:
+    """Return the model refitted with another's shape and variance function."""
+    borrowed = replace(
+        model, scale_terms=other.scale_terms, free_shape=other.free_shape
+    )
+    parameters = other.parameters._replace(coef=model.parameters.coef)
+    return replace(borrowed, parameters=parameters).fit()
+
+
 def _extensions(model: Flexible, candidates: np.ndarray) -> Iterator[Flexible]:
     """Yield the models with one parameter more that are worth fitting."""
     n, score = len(model.y), model.terms.scale_score
@@ -81,11 +90,22 @@ def _extensions(model: Flexible, candidates: np.ndarray) -> Iterator[Flexible]:
             yield replace(model, free_shape=(*model.free_shape, j))
 
 
+def _well_posed(model: Flexible) -> bool:
+    """Return whether each component rests on more rows than it could fit exactly.
+
+    The likelihood is unbounded where a few rows get all the weight.
+    """
+    weights = model.terms.posterior / model.spread**2 + 1e-300
+    weights /= weights.max(axis=1, keepdims=True)
+    rows = weights.sum(axis=1) ** 2 / np.sum(weights**2, axis=1)  # Kish's
+    return bool(rows.min() > 2 * model.design.shape[1])
+
+
 def with_flexible_errors(model: Flexible, candidates: np.ndarray) -> Flexible:
     """Add the shape parameter or scale term that lowers BIC most, while one does."""
     while True:
         fits = [wider.fit() for wider in _extensions(model, candidates)]
-        best = min([model, *fits], key=bic)
+        best = min([model, *filter(_well_posed, fits)], key=bic)
         if best is model:
             return model
         model = best
