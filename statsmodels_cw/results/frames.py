@@ -21,7 +21,7 @@ _TERMS_SHOWN = 20
 def _alpha(conf_level: float) -> float:
     if not 0 < conf_level < 1:
         raise ValueError(f"conf_level={conf_level!r} must be between 0 and 1, as 0.95.")
-    return 1 - conf_level
+    return round(1 - conf_level, 15)  # so that 0.95 gives exactly 0.05
 
 
 def membership_tests(results: Any) -> np.ndarray:
