@@ -128,6 +128,25 @@ CASES: dict[str, Callable] = {
     "dependent: AR(0.9), 100 periods, K = 1": partial(series, n=100, params=ONE),
     "dependent: AR(0.9), 500 periods, K = 1": partial(series, n=500, params=ONE),
     "dependent: AR(0.9), 300 periods, K = 2": partial(series, n=300, params=FAR),
+    # Written once the method was settled.
+    "fresh: unequal spreads, 300 rows": partial(
+        planes, n=300, params=[[0, 1, 0], [2, 0, 1]], sd=[0.4, 1.5]
+    ),
+    "fresh: a 10% cluster, 800 rows": partial(
+        planes, n=800, params=[[0, 1, 1], [1, -1.5, 1]], shares=[0.9, 0.1]
+    ),
+    "fresh: eight predictors, 400 rows": partial(
+        planes, n=400, params=[[0, *[0.5] * 8], [1, *[-0.5, 0.5] * 4]]
+    ),
+    "fresh: four lines, 1,200 rows": partial(
+        planes, n=1_200, params=[[0, 2], [0, -2], [4, 0], [-4, 0]], sd=0.7
+    ),
+    "fresh: t3 errors that overlap, 1,000 rows": partial(
+        planes, n=1_000, params=[[0, 1.5], [1, -1]], noise="t3"
+    ),
+    "fresh: skewed errors that overlap, 1,000 rows": partial(
+        planes, n=1_000, params=[[0, 1.5], [1, -1]], noise="skewed"
+    ),
 }
 MODELS = {"OLS": cw.ClusterwiseOLS, "PLS": cw.ClusterwisePLS}
 

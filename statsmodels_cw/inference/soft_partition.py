@@ -27,6 +27,7 @@ from .sandwich import has_independent_rows
 _MOST_ROWS = 20_000  # past this, the bias dwarfs the mixture's own error
 _STARTS = 8
 _ROWS_FOR_STARTS = 20  # for each coefficient; with fewer, fresh starts only overfit
+_COSTLY = 500  # coefficients; a larger mixture is tested against one regression only
 _LEVEL = 0.01  # of the test that the mixture needs all its components
 
 
@@ -67,7 +68,7 @@ def soften(
         )
         if sample.concomitant is not None:
             full = fitted(hard.n_clusters, full.fit.labels, n_starts)
-    fewer = fitted(hard.n_clusters - 1, _merged(full), 1)
+    fewer = fitted(hard.n_clusters - 1 if size <= _COSTLY else 1, _merged(full), 1)
     # Wolfe (1971): the likelihood ratio has about twice the usual degrees of freedom.
     more = cast(MixtureFit, full.fit).n_params - cast(MixtureFit, fewer.fit).n_params
     df = 2 * max(more - 1, 1)
