@@ -184,7 +184,8 @@ class Family(ABC):
     def inverse_link(self, eta: Any) -> tuple[np.ndarray, np.ndarray]:
         """Return the mean, held within its range, and its derivative in `eta`."""
         if self.link == "log" and self.bounds[1] == np.inf:
-            mean = np.exp(np.clip(eta, -_LARGEST_LOG, _LARGEST_LOG))
+            mean = np.clip(eta, -_LARGEST_LOG, _LARGEST_LOG)
+            np.exp(mean, out=mean)
             return mean, mean
         lowest, highest = self.mean_bounds
         with np.errstate(all="ignore"):

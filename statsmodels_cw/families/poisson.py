@@ -40,7 +40,8 @@ class Poisson(Family):
     def log_density(self, response: Response, eta: Any, *ancillary: Any) -> np.ndarray:
         """Return each row's log-likelihood."""
         mean = self.inverse_link(eta)[0]
-        logs = response.y * np.log(mean)
+        logs = np.log(mean)
+        logs *= response.y
         logs -= mean
         logs -= response.log_factorial
         return logs

@@ -63,7 +63,7 @@ def finish(spec: Specification, mixture: Mixture, theta: np.ndarray) -> MixtureF
     eta += 0.0 if sample.offset is None else sample.offset
     parameters = [eta, *mixture.parameters(theta[0])[1:]]
     prior = mixture.gate.log_prior(theta[..., gate])
-    logs = mixture.log_density_of(parameters) + prior
+    logs = mixture.by_units(family.log_density(mixture.response, *parameters)) + prior
     found = mixture.expect(logs)
     if np.isinf(found.cost[0]):
         raise packing_error(problem)

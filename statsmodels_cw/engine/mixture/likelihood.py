@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ...families import Family, Response
+from ...runtime.memory import chunks
 from ..partition.alternation import fill_clusters
 from ..partitioning import ALL, Members
 from ..problem import Problem
@@ -22,6 +23,7 @@ from .logit import MembershipLogit, softmax
 # A small component's scale is kept above this share of the typical one.
 TIGHT = 1 / 4
 _WIDEST = 100.0  # the log of a scale, over its floor
+_RUN_ROWS = 2**14
 
 
 class Expectation(NamedTuple):
@@ -203,11 +205,20 @@ class Likelihood:
 
     def log_density(self, theta: np.ndarray) -> np.ndarray:
         """Return each unit's log-likelihood in each component, (B, K, units)."""
-        return self.log_density_of(self.parameters(theta))
+        parts = [
+            self.family.log_density(response, *self.parameters(theta, rows))
+            for rows, response in self._runs
+        ]
+        return self.by_units(parts[0] if len(parts) == 1 else np.dstack(parts))
 
-    def log_density_of(self, parameters: list[np.ndarray]) -> np.ndarray:
-        """Return `log_density` from the family's own parameters."""
-        logs = self.family.log_density(self.response, *parameters)
+    @cached_property
+    def _runs(self) -> list[tuple[slice, Response]]:
+        """The rows in runs that fit the processor's cache."""
+        runs = chunks(self.problem.n_rows, 1, _RUN_ROWS)
+        return [(run, response_of(self.sample.take(run))) for run in runs]
+
+    def by_units(self, logs: np.ndarray) -> np.ndarray:
+        """Return the units' log-likelihoods from their rows', which are overwritten."""
         if (weights := exponents(self.family, self.sample)) is not None:
             logs *= weights
         return self.problem.sum_by_unit(logs)

@@ -23,10 +23,10 @@ def _best(mixture: Mixture, runs: Runs, count: int = 1) -> np.ndarray:
     return np.argsort(-merit(mixture, runs), kind="stable")[:count]
 
 
-def _distinct(mixture: Mixture, runs: Runs, count: int) -> np.ndarray:
+def _distinct(mixture: Mixture, runs: Runs, count: int, rough: float = ROUGH) -> np.ndarray:
     """Return up to `count` of the best runs, without those that repeat a better one."""
     order = _best(mixture, runs, count)
-    apart = np.abs(np.diff(runs.value[order], prepend=np.inf)) > 10 * ROUGH
+    apart = np.abs(np.diff(runs.value[order], prepend=np.inf)) > 10 * rough
     return order[apart | (np.arange(len(order)) == 0)]
 
 
@@ -54,7 +54,7 @@ def draw_arena(
 ) -> tuple[Mixture, np.ndarray]:
     """Return the likelihood that starts are raced on, and its rows."""
     problem = mixture.problem
-    if problem.n_rows <= 2 * problem.race_size:
+    if problem.n_rows <= 1.5 * problem.race_size:
         return mixture, np.arange(problem.n_rows)
     rows = mixture.sample.draw_rows(problem.race_size, rng)
     return mixture.take(rows), rows
@@ -150,8 +150,10 @@ def _best_on_more_rows(
         wider = enrich(mixture, mixture.sample.draw_rows(8 * len(rows), rng), worst)
     elif len(theta) == 1:
         return theta
-    runs = climb(wider, theta, HEAT_CYCLES, ROUGH * problem.n_rows / len(rows))
-    if wider is not mixture and len(theta) > 1:
+    tolerance = ROUGH * problem.n_rows / len(rows)
+    runs = climb(wider, theta, HEAT_CYCLES, tolerance)
+    runs = runs.take(_distinct(wider, runs, len(theta), tolerance))
+    if wider is not mixture and len(runs.theta) > 1:
         runs.value[:] = [mixture.evaluate(run[None])[0][0] for run in runs.theta]
     return runs.theta[_best(mixture, runs)]
 
