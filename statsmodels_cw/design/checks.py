@@ -16,6 +16,7 @@ from .values import (
     as_index,
     is_numeric,
     refuse_infinite,
+    refuse_merged,
     refuse_numbers_as_text,
 )
 
@@ -155,11 +156,11 @@ def require_ordinary_size(
     matrix: np.ndarray, names: list[str], most: float = 1e60
 ) -> None:
     """Raise if a column is so large or so small that its squares' products are lost."""
-    for j in np.flatnonzero(
-        (np.abs(matrix[0]) < 1 / most)
-        | (np.einsum("ij,ij->j", matrix, matrix) > most**2)
-    ):
-        size = np.abs(matrix[:, j]).max()
+    cells = matrix.ravel("K")
+    with np.errstate(over="ignore"):
+        some_large = cells @ cells > most**2
+    for j in np.flatnonzero(some_large | (np.abs(matrix[0]) < 1 / most)):
+        size = max(matrix[:, j].max(), -matrix[:, j].min())
         if size and not 1 / most <= size <= most:
             raise ValueError(
                 f"{names[j]!r} has values of about {size:.0e}, outside the range that "
@@ -176,11 +177,7 @@ def require_distinct(names: list[str]) -> None:
 
 def group_codes(groups: Values) -> tuple[np.ndarray, pd.Index]:
     """Return each row's group, counted from 0, and the groups' names."""
-    if groups.dtype.kind == "f" and np.abs(groups).max() > 2**53:
-        raise ValueError(
-            "groups holds floats so large that different identifiers may have merged. "
-            "Read that column with dtype='Int64' or dtype=str."
-        )
+    refuse_merged(groups, "groups")
     codes, names = pd.factorize(groups)
     return codes, as_index(names)
 

@@ -11,7 +11,7 @@ from .checks import total_offset
 from .factor import Variable
 from .matrix import Design
 from .messages import listing
-from .rows import IndexLevel, Rows
+from .rows import IndexLevel
 from .table import Table, as_matrix, as_new_table, has_names
 from .time import Calendar, Series
 from .training import read_beside
@@ -198,9 +198,7 @@ def _new_table(
     matrix = as_matrix(new, name)
     for names in (needed, design.by_position):  # the constant may be left out
         if len(names) == matrix.shape[1]:
-            table = Table(pd.DataFrame(matrix, index, names, copy=False))
-            table.rows = Rows.every(len(matrix), index)
-            return table
+            return Table.of_matrix(matrix, names, index)
     raise ValueError(
         f"The new {name} has {matrix.shape[1]} columns, but the model was built on "
         f"{len(names)}: {listing(names)}."

@@ -22,6 +22,7 @@ from .values import (
     missing_rows,
     places_of,
     refuse_infinite,
+    refuse_merged,
     refuse_numbers_as_text,
     refuse_respelt,
     tidy,
@@ -137,7 +138,9 @@ class Factor:
     def train(self, inputs: list[Values]) -> Outcome:
         """Evaluate on the training rows, fitting ``center()`` and its like."""
         if self.code is None:
-            return Outcome(tidy(inputs[0]))
+            return Outcome(
+                tidy(inputs[0]) if self.variables[0].kind == "boolean" else inputs[0]
+            )
         for variable, values in zip(self.variables, inputs, strict=True):
             if values.dtype.kind == "f":
                 refuse_infinite(values.reshape(-1, 1), [variable.name])
@@ -298,6 +301,7 @@ class Factor:
                 f"Leave it out of the formula (with a dot, '. - {written}'), or make "
                 "it the index."
             )
+        refuse_merged(values, name)
         refuse_respelt(levels, name)
         return levels
 

@@ -175,9 +175,9 @@ class Design:
         matrix = whole[:, spare:]
         whole[:, :spare] = matrix[:, slices.get((), slice(0))] = 1
         plain = self.plain
-        places = as_slice([slices[name,].start for name in plain])
-        for run, numbers in table.numbers(plain, rows):
-            matrix[run, places] = numbers
+        starts = [slices[name,].start for name in plain]
+        for run, columns, numbers in table.numbers(plain, rows):
+            matrix[run, as_slice(starts[columns])] = numbers
         crossed = self._crossed()
         for name in self.factors.keys() - {n for term in crossed for n in term}:
             for run in chunks(
@@ -188,7 +188,7 @@ class Design:
             places = as_slice(
                 [j for t in crossed for j in range(slices[t].start, slices[t].stop)]
             )
-            for run in chunks(len(rows), min(len(info.column_names), 256)):
+            for run in chunks(len(rows), min(len(info.column_names), 64)):
                 matrix[run, places] = self._patsy_rows(info, coded, run)
         refuse_infinite(matrix, names)
         return whole

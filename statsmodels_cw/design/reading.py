@@ -137,11 +137,7 @@ def _columns(source: Any, name: str) -> tuple[Table, bool]:
         return as_table(source), True
     index = source.index if isinstance(source, pd.Series) else None
     matrix = as_matrix(source, name)
-    table = Table(
-        pd.DataFrame(matrix, index, _numbered("x", matrix.shape[1]), copy=False)
-    )
-    table.rows = Rows.every(len(matrix), index)
-    return table, False
+    return Table.of_matrix(matrix, _numbered("x", matrix.shape[1]), index), False
 
 
 def _numbered(stem: str, count: int) -> list[str]:

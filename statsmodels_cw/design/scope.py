@@ -16,7 +16,7 @@ from patsy import EvalEnvironment
 from .factor import Factor, Variable
 from .messages import unknown_column, unknown_function
 from .objects import Named
-from .syntax import Symbol
+from .syntax import ADVICE, Symbol
 from .table import Table
 
 PATSY = {name: getattr(patsy.builtins, name) for name in patsy.builtins.__all__}
@@ -72,7 +72,7 @@ class Scope(ast.NodeTransformer):
         except SyntaxError:
             if code.startswith("as."):  # R's as.factor
                 raise unknown_function(code[3:].partition("(")[0], self.term) from None
-            cure = "Join terms with +, and put backticks around an awkward name."
+            cure = ADVICE
         except RecursionError:
             cure = "It is too long: compute that column before fitting."
         raise ValueError(f"The formula cannot be read at {self.term[:60]!r}. {cure}")

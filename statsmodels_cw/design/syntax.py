@@ -15,7 +15,7 @@ from .messages import unknown_column
 _STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _BACKTICKS = re.compile(rf"{_STRING}|`([^`]*)`")
 _QUOTED = re.compile(rf"{_STRING}|(?<![\w.])Q\(({_STRING})\)")
-_ADVICE = (
+ADVICE = (
     "Join terms with +, put backticks around a name that has spaces or symbols or is "
     "a number, and I() around arithmetic. R's (a + b)^2 is (a + b)**2."
 )
@@ -82,7 +82,7 @@ def _parse(formula: str) -> Any:
 
 
 def _unreadable(error: Exception) -> ValueError:
-    return ValueError(f"The formula cannot be read: {error}\n{_ADVICE}")
+    return ValueError(f"The formula cannot be read: {error}\n{ADVICE}")
 
 
 def _symbol(code: str, columns: Collection[str]) -> Symbol:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -25,12 +25,23 @@ class Table:
         self.dtypes = frame.dtypes.tolist()
         labels = [str(label) for label in frame.columns.tolist()]
         self.places = {label: place for place, label in enumerate(labels)}
-        self.repeated = {n for j, n in enumerate(labels) if self.places[n] != j}
+        self.repeated = set()
+        if len(self.places) < len(labels):
+            self.repeated = {n for j, n in enumerate(labels) if self.places[n] != j}
         self.names = dict.fromkeys([*labels, *self.others])
         self.rows = Rows.every(len(frame), frame.index)
+        self._read: dict[str, Values] = {}
         self._spellings: dict[str, str] = {}
-        self._fetched: dict[str, int] = {}  # the columns of `_numbers`
-        self._numbers = np.empty((0, 0))
+        self._fetched: dict[str, int] = {}  # the columns of `_matrix`
+        self._matrix = np.empty((0, 0))
+
+    @classmethod
+    def of_matrix(cls, matrix: np.ndarray, names: list[str], index: Any) -> Self:
+        """Name the columns of an array, without copying it."""
+        table = cls(pd.DataFrame(matrix, index, pd.Index(names, object), copy=False))
+        table.rows = Rows.every(len(matrix), index)
+        table._fetched, table._matrix = table.places, matrix
+        return table
 
     def place(self, name: str) -> int:
         """Find a column; ``400`` and ``"400.0"`` are the same name."""
@@ -52,7 +63,11 @@ class Table:
 
     def read(self, name: str) -> Values:
         """Return a variable, tidy; it may be a view of the user's data."""
-        return tidy(self[name])
+        if name in self.others:
+            return tidy(self.others[name])
+        if name not in self._read:
+            self._read[name] = tidy(self[name])
+        return self._read[name]
 
     def is_number(self, name: str) -> bool:
         """Tell whether `name` is a column of real numbers."""
@@ -65,26 +80,23 @@ class Table:
 
     def numbers(
         self, names: Sequence[str], rows: Rows
-    ) -> Iterator[tuple[slice, np.ndarray]]:
-        """Yield numeric columns as a matrix, a run of `rows` at a time."""
-        # pandas charges by the column, so short columns are fetched whole, and once.
-        if names and len(self.frame) <= _SHORT:
-            if not self._fetched.keys() >= set(names):
-                self._fetched = {name: j for j, name in enumerate(names)}
-                self._numbers = self._floats(self.frame, names)
+    ) -> Iterator[tuple[slice, slice, np.ndarray]]:
+        """Yield numeric columns in blocks, each with its runs of rows and names."""
+        # pandas charges by the call, so short columns are fetched together, and once.
+        if len(self.frame) <= _SHORT and not self._fetched.keys() >= set(names):
+            self._fetched = {name: j for j, name in enumerate(names)}
+            self._matrix = self._floats(names)
+        if names and self._fetched.keys() >= set(names):
             places = as_slice([self._fetched[name] for name in names])
-            yield slice(None), rows.take(self._numbers[:, places])
+            for run in chunks(len(rows), 1, _SHORT):  # which the cache can turn
+                chosen = run if rows.whole else rows.positions[run]
+                yield run, slice(None), self._matrix[chosen][:, places]
         elif names:
-            for run in chunks(len(rows), min(len(names), 64)):
-                positions = rows.positions[run]
-                first = positions.min()
-                numbers = self._floats(
-                    self.frame.iloc[first : positions.max() + 1], names
-                )
-                yield run, numbers if rows.whole else numbers[positions - first]
+            for run in chunks(len(names), len(self.frame)):
+                yield slice(None), run, rows.take(self._floats(names[run]))
 
-    def _floats(self, frame: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
-        part = frame.iloc[:, as_slice([self.place(name) for name in names])]
+    def _floats(self, names: Sequence[str]) -> np.ndarray:
+        part = self.frame.iloc[:, as_slice([self.place(name) for name in names])]
         dtypes = set(part.dtypes)
         if all(dtype.kind in "fiub" for dtype in dtypes):
             nullable = not all(isinstance(dtype, np.dtype) for dtype in dtypes)
@@ -97,8 +109,8 @@ class Table:
     def matrix(self, names: Sequence[str]) -> np.ndarray:
         """Return a copy of some numeric columns."""
         matrix = np.empty((len(self.frame), len(names)), order="F")
-        for run, numbers in self.numbers(names, self.rows):
-            matrix[run] = numbers
+        for run, columns, numbers in self.numbers(names, self.rows):
+            matrix[run, columns] = numbers
         return matrix
 
     def argument(self, values: Any, rows: Rows, name: str) -> Values:

@@ -46,6 +46,12 @@ class Calendar:
         gaps = np.diff(np.unique(instants[:count]))
         # Months and years are of unequal length, so the step is the mean short gap.
         step = gaps[gaps < 1.5 * gaps.min()].mean() if len(gaps) else 1.0
+        if 2 * np.count_nonzero(gaps < 1.5 * step) < len(gaps):
+            raise ValueError(
+                "time is not evenly spaced, so a lag of one period is not defined. To "
+                "lag by one observation, number the periods 1, 2, 3, ... with "
+                ".rank(method='dense')."
+            )
         distinct, which = np.unique(instants, return_inverse=True)
         counted = np.r_[0, np.rint(np.diff(distinct) / step).cumsum()]
         return np.r_[counted[which], np.nan][places]

@@ -148,12 +148,12 @@ class Training:
         needed = [v for f in factors if not f.reads_gaps for v in f.variables]
         gaps = {v.key: self.rows.take(missing_rows(values[v.key])) for v in needed}
         gaps |= {name: missing_rows(found) for name, found in self.beside.items()}
-        for run, numbers in self.table.numbers(plain, self.rows):
+        for run, columns, numbers in self.table.numbers(plain, self.rows):
             if (absent := np.isnan(numbers)).any():
+                names = plain[columns]
                 for j in np.flatnonzero(absent.any(axis=0)):
-                    gaps.setdefault(plain[j], np.zeros(len(self.rows), bool))[run] = (
-                        absent[:, j]
-                    )
+                    marks = np.zeros(len(self.rows), bool)
+                    gaps.setdefault(names[j], marks)[run] = absent[:, j]
         # One gap would otherwise spread to every row through center() or bs().
         self._drop(gaps, expected={v.key for v in needed if v.lag})
         for _ in range(2):

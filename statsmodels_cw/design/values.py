@@ -19,9 +19,11 @@ _WRITTEN_NUMBER = re.compile(
 
 def to_pandas(data: Any) -> Any:
     """Convert a frame or a column of polars or Arrow; leave anything else as it is."""
+    if not hasattr(type(data), "to_pandas"):
+        return data
     if type(data).__module__.startswith(("polars", "pyarrow")):
         return data.to_pandas(integer_object_nulls=True)  # floats would merge ids
-    return data.to_pandas() if hasattr(type(data), "to_pandas") else data
+    return data.to_pandas()
 
 
 def tidy(values: Any) -> Values:
@@ -59,14 +61,16 @@ def _from_objects(array: np.ndarray) -> np.ndarray:
 def is_numeric(values: Values) -> bool:
     """Tell whether tidy values are real numbers."""
     if values.dtype == object:
-        return infer_dtype(values) in _NUMBERS
+        return infer_dtype(values[:1]) != "string" and infer_dtype(values) in _NUMBERS
     return values.dtype.kind in "fiu"
 
 
 def missing_rows(values: Values) -> np.ndarray:
     """Mark the rows with a missing value."""
-    absent = pd.isna(values)
-    return absent if absent.ndim == 1 else absent.any(axis=1)
+    absent = np.isnan(values) if values.dtype.kind == "f" else pd.isna(values)
+    if absent.ndim == 1:
+        return absent
+    return absent.any(axis=1) if absent.any() else np.zeros(len(absent), bool)
 
 
 def as_index(labels: Any) -> pd.Index:
@@ -142,6 +146,15 @@ def refuse_infinite(matrix: np.ndarray, names: list[str]) -> None:
                 f"{names[column]!r} is infinite (inf) in {count:,} of {len(matrix):,} "
                 "rows. Correct those values, or replace them with NaN."
             )
+
+
+def refuse_merged(labels: Values, name: str) -> None:
+    """Raise if identifiers have been through floats too coarse to tell them apart."""
+    if labels.dtype.kind == "f" and np.abs(labels).max() > 2**53:
+        raise ValueError(
+            f"{name!r} holds floats so large that different identifiers may have "
+            "merged. Read that column with dtype='Int64' or dtype=str."
+        )
 
 
 def refuse_respelt(levels: list[Any], name: str) -> None:

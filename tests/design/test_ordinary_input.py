@@ -68,6 +68,13 @@ def test_long_identifiers_stay_distinct(dtype):
     assert_array_equal(data.encoder.encode(frame).groups, [*range(30)] * 3 + [-1])
 
 
+def test_identifiers_that_became_floats_are_refused(frame):
+    frame["id"] = 1.5e18 + 1000.0 * frame.k
+    for formula, groups in [("y ~ C(id)", None), ("y ~ x", "id")]:
+        with pytest.raises(ValueError, match="may have merged"):
+            read(formula, frame, groups=groups)
+
+
 def test_powers_of_large_integers_do_not_overflow(frame):
     frame["people"] = (1e7 * frame.x).astype(int)
     assert_allclose(read("y ~ I(people**3)", frame).x[:, 1], frame.people**3.0)

@@ -84,6 +84,7 @@ def test_a_lag_reads_rows_that_are_left_out():
     [
         ("y ~ lag(x)", {}, "Pass time="),
         ("y ~ lag(x)", {"time": "t"}, "several rows.*groups="),
+        ("y ~ lag(x)", {"time": 2 ** np.arange(38)}, "not evenly spaced"),
         ("y ~ lag(y, 0)", {"time": "t", "groups": "id"}, "k of 1 or more"),
         ("y ~ lag(y) + y", {"time": "t", "groups": "id"}, "also a predictor"),
         ("y ~ x", {"time": ["1/2/2020", "2/1/2020"] * 19}, "pd.to_datetime"),
