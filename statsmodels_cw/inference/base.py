@@ -46,10 +46,13 @@ class Covariance:
         """The degrees of freedom of intervals and t tests; infinite for normal ones."""
         return self.df if self.use_t else np.full(len(self.df), np.inf)
 
-    def widened(self, root: np.ndarray, note: str = "") -> Self:
-        """Return the covariance plus that of another root, with a sentence on it."""
-        wider = np.concatenate([self.root, root], axis=-1)
-        return replace(self, root=wider, note=f"{self.note} {note}".strip())
+    def widened(self, root: np.ndarray) -> Self:
+        """Return the sum of this covariance and that of another root."""
+        return replace(self, root=np.concatenate([self.root, root], axis=-1))
+
+    def noting(self, sentence: str) -> Self:
+        """Return the covariance with one more sentence in its note."""
+        return replace(self, note=f"{self.note} {sentence}".strip())
 
 
 @dataclass(frozen=True)

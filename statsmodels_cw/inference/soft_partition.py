@@ -14,7 +14,7 @@ from ..engine.mixture.fit import MixtureFit
 from ..engine.mixture.method import MixtureMethod
 from ..engine.partition.search import Effort
 from ..engine.sample import Sample
-from ..engine.scaling import Geometry
+from ..engine.scaling import Geometry, reciprocal
 from ..local import OLS
 from ..runtime.seeds import Stream
 from .base import Covariance, CovarianceRequest
@@ -98,15 +98,11 @@ def _quasi_demeaned(sample: Sample, residuals: np.ndarray, intercept: bool) -> S
     means = np.bincount(units, weights * residuals) / sizes
     within = weights @ (residuals - means[units]) ** 2 / max(len(units) - len(sizes), 1)
     between = max(np.average(means**2 - within / sizes, weights=sizes), 0.0)
-    kept = (
-        np.sqrt(within / (within + sizes * between)) if within else np.ones(len(sizes))
-    )
-    values = np.column_stack(
-        [np.full(len(units), float(intercept)), sample.x, sample.y]
-    )
-    values -= (
-        totals(values * weights[:, None], units) * ((1 - kept) / sizes)[:, None]
-    )[units]
+    taken = 1 - np.sqrt(within * reciprocal(within + sizes * between))
+    constant = np.full(len(units), float(intercept))
+    values = np.column_stack([constant, sample.x, sample.y])
+    centres = totals(values * weights[:, None], units) / sizes[:, None]
+    values -= (centres * taken[:, None] * (within > 0))[units]
     return replace(sample, x=values[:, :-1], y=values[:, -1:])
 
 
@@ -114,9 +110,8 @@ def _merged(mixture: Estimate) -> np.ndarray:
     """Return the labels once the two components that overlap most are one."""
     memberships, labels = mixture.fit.memberships, mixture.fit.labels
     shared = memberships.T @ memberships
-    overlap = shared / (np.diag(shared)[:, None] + 1e-12) - np.diag(
-        np.full(len(shared), np.inf)
-    )
+    overlap = shared * reciprocal(np.diag(shared))[:, None]
+    np.fill_diagonal(overlap, -1.0)
     lost, kept = np.unravel_index(overlap.argmax(), overlap.shape)
     labels = np.where(labels == lost, kept, labels)
     return labels - (labels > lost)
@@ -124,11 +119,9 @@ def _merged(mixture: Estimate) -> np.ndarray:
 
 def _matched(mixture: Estimate, order: np.ndarray) -> tuple[np.ndarray, Covariance]:
     """Return the coefficients and the covariance of the components in `order`."""
-    # The default also seeks other maxima, which the distance from the partition covers.
-    independent = has_independent_rows(mixture.sample)
-    found = estimate_covariance(
-        mixture, CovarianceRequest("nonrobust" if independent else "auto")
-    )
+    # For independent rows the default would also pay for a search of other maxima.
+    request = "nonrobust" if has_independent_rows(mixture.sample) else "auto"
+    found = estimate_covariance(mixture, CovarianceRequest(request))
     kind = "mixture" if found.cov_type == "nonrobust" else found.cov_type
     wishart_df = None if found.wishart_df is None else found.wishart_df[order]
     covariance = Covariance(
@@ -153,11 +146,8 @@ def _undetectable(
     clusters, merged = estimate.fit.clusters, np.bincount(order)[order] > 1
     rows = fewer.fit.memberships.sum(axis=0)[order]
     sigma = np.sqrt([fewer.fit.clusters[k].variance[0] for k in order])
-    reach = (
-        sigma
-        * (noncentrality / rows) ** 0.25
-        * np.sqrt(np.bincount(estimate.fit.labels))
-    )
+    sizes = np.bincount(estimate.fit.labels)
+    reach = sigma * (noncentrality / rows) ** 0.25 * np.sqrt(sizes)
     axes = joint_axes(clusters)
     shared = clusters[0].shared_root
     own = axes if shared is None else axes[..., : axes.shape[-1] - shared.shape[1]]
