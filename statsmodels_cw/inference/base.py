@@ -46,9 +46,10 @@ class Covariance:
         """The degrees of freedom of intervals and t tests; infinite for normal ones."""
         return self.df if self.use_t else np.full(len(self.df), np.inf)
 
-    def widened(self, root: np.ndarray) -> Self:
+    def widened(self, root: np.ndarray, sentence: str = "") -> Self:
         """Return the sum of this covariance and that of another root."""
-        return replace(self, root=np.concatenate([self.root, root], axis=-1))
+        wider = np.concatenate([self.root, root], axis=-1)
+        return replace(self, root=wider).noting(sentence)
 
     def noting(self, sentence: str) -> Self:
         """Return the covariance with one more sentence in its note."""

@@ -39,7 +39,7 @@ def without_overlap_bias(estimate: Estimate) -> Unbiased:
     own = coefficients_of(estimate)
     if memberships.missing < _LITTLE_MISSING and memberships.beats_one_regression:
         note = "The clusters hardly overlap, so the search adds little to them."
-        covariance = robust(estimate).widened(memberships.extra).noting(note)
+        covariance = robust(estimate).widened(memberships.extra, note)
         return Unbiased(own + memberships.step, covariance)
     try:
         found = [

@@ -91,7 +91,7 @@ def _of_true_coefficients(estimate: Estimate, least_squares: Estimate) -> Covari
             covariance = replace(covariance, mixture=mixture)
     if estimate.searched:
         rivals = relabellings(least_squares.sample, least_squares.fit)
-        covariance = covariance.widened(rivals).noting(_RIVALS * bool(rivals.size))
+        covariance = covariance.widened(rivals, _RIVALS * bool(rivals.size))
     return covariance
 
 

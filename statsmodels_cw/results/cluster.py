@@ -66,7 +66,10 @@ class ClusterResults(Coefficients, OneCluster, OLSResults, RegressionResultsWrap
         return f"<ClusterResults: cluster {self.cluster}, {self.nobs:.0f} rows>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._layout, self._analysis, self.cluster, self._response)
+        # statsmodels' model cannot be pickled with its formula, and is made again.
+        own = {k: v for k, v in vars(self).items() if k in ("_covariance", "_root")}
+        parts = self._layout, self._analysis, self.cluster, self._response
+        return type(self), parts, own
 
     # What statsmodels' functions read. Some ask for its wrapper class by name; this
     # class labels its own output, and takes none of the wrapper's behaviour.

@@ -1,6 +1,8 @@
 """A cluster gives statsmodels' own numbers on its rows, or refuses with its reason."""
 
+import pickle
 import warnings
+from copy import copy
 from functools import cache
 
 import matplotlib.pyplot as plt
@@ -12,6 +14,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from statsmodels.graphics import regressionplots as plots
 from statsmodels.regression.linear_model import OLSResults
+from statsmodels.sandbox.regression.predstd import wls_prediction_std
 from statsmodels.stats import diagnostic, outliers_influence, sandwich_covariance
 from statsmodels.tools.sm_exceptions import EstimationWarning
 
@@ -111,6 +114,10 @@ FUNCTIONS = {
     "plot_fit": drawn(plots.plot_fit, 3),
     "plot_ccpr": drawn(plots.plot_ccpr, 3),
     "plot_regress_exog": drawn(plots.plot_regress_exog, 3),
+    "plot_partregress_grid": drawn(plots.plot_partregress_grid, [3]),
+    "prediction_std": wls_prediction_std,
+    "pickled": lambda r: pickle.loads(pickle.dumps(r)).bse,
+    "pickled_robust": lambda r: copy(r.get_robustcov_results("HC3")).bse,
     "influence_plot": drawn(plots.influence_plot),
     "plot_leverage_resid2": drawn(plots.plot_leverage_resid2),
     # statsmodels' own labelled results fail in these.
@@ -166,6 +173,7 @@ def test_a_searched_cluster_is_right_or_says_why_not():
         "cov_params",
     }
     tests |= {"t_test", "f_test", "wald_test", "wald_test_terms"}
+    tests |= {"pickled", "prediction_std", "plot_fit", "plot_regress_exog"}
     refused = set()
     for name, call in CALLS.items():
         try:
