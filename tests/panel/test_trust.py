@@ -34,3 +34,12 @@ def test_clear_clusters_are_found_and_a_curve_is_not_latent(
 def test_intervals_cover_under_serial_correlation():
     panel = Panel((0, 2), n_periods=7, persistence=0.9)
     assert np.mean([covers(panel, seed) for seed in range(15)]) >= 0.88
+
+
+def test_intervals_allow_for_the_bias_of_overlap():
+    panel = Panel((0.7, 1.3), 1_000, 5)
+    res = simulated_model(panel, 0, n_clusters=2).fit()
+    slopes = np.sort(res.params.loc["x"])
+    assert slopes[1] - slopes[0] > 0.75  # the partition pushes them apart
+    assert covers(panel, 0)[:, 0].all()
+    assert "overlap" in res.clusters[0].cov_kwds["description"]

@@ -142,7 +142,7 @@ class Moments:
             products = slopes[..., None] * other[:, :, None]
             return products.reshape(*forms.shape[:2], products[0, 0].size)
 
-        on_y = np.concatenate([2 * slopes, forms[..., -1:], -2 * paths], axis=2)
+        on_y = np.dstack([2 * slopes, forms[..., -1:], -2 * paths]) * forms[..., -1:]
         found = times(on_y, self.y.T) if y is None else on_y @ y.swapaxes(1, 2)
         found += times(outer(slopes), self._tables[1].T)
         if self.calendar.effects.time:

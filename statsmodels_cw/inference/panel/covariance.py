@@ -21,6 +21,10 @@ _CLUSTERED = "Standard errors are clustered by entity."
 _AS_GIVEN = (
     " They take the clusters as given, which is accurate only with many periods."
 )
+_OVERLAP = (
+    " The clusters overlap, which biases a partition, so each is widened by the "
+    "distance from a mixture's estimate."
+)
 _ALONE = (
     "Where a coefficient rests on a single entity, they include the textbook "
     "variance, which assumes errors independent over time."
@@ -132,6 +136,10 @@ class _Rows:
         note = f"Standard errors come from {N_REPLICATES} resamples of the entities"
         root = replicates.coefficients[:, None]
         found = self._from_entities(root, entities, "bootstrap", f"{note}{again}.")
+        if replicates.mixture is not None:
+            found = replace(
+                found, mixture=replicates.mixture, note=found.note + _OVERLAP
+            )
         return self._topped_up(found, entities < 2)
 
     def by_entity(self) -> Covariance:

@@ -10,6 +10,7 @@ import numpy as np
 from ...design import panel
 from ...report.tables import WIDTH, Table, counted, fixed, number
 from ..notes import listed
+from ..overlap import mixture_table
 from ..summaries import Facts, Summaries
 
 _MEMBERS_SHOWN = 240  # shared among the clusters
@@ -66,7 +67,8 @@ class PanelSummaries(Summaries):
             lines = textwrap.wrap(text, _TEXT_WIDTH, break_on_hyphens=False)
             rows += zip_longest([f"Cluster {k}"], lines, fillvalue="")
         rows = [(name, line.ljust(_TEXT_WIDTH)) for name, line in rows]
-        return [Table(rows, title="Members", left=(0, 1))]
+        members_table = Table(rows, title="Members", left=(0, 1))
+        return [*mixture_table(self._layout, self._analysis), members_table]
 
     def _extra_notes(self: Any) -> list[str]:
         data, effects = self._layout.data, self._analysis.method.effects
