@@ -212,18 +212,17 @@ def test_one_inflated_component_is_statsmodels(data, concomitant):
 
 # Tobin's (1958) households, and survreg's fits: coefficients, errors, sigma and llf.
 TOBIN = pd.DataFrame(
-    {
-        "durable": "0 .7 0 0 0 0 0 3.7 0 3 10.4 0 0 0 1.5 0 0 3.5 6.1 0".split(),
-        "age": (
+    np.loadtxt(
+        [
+            "0 .7 0 0 0 0 0 3.7 0 3 10.4 0 0 0 1.5 0 0 3.5 6.1 0",
             "57.7 50.9 48.5 41.7 47.7 59.8 44.3 45.1 51.7 50 46.8 58 58.9 40 34.1 39.9 "
-            "33.4 48.1 46.6 53.1"
-        ).split(),
-        "quant": (
+            "33.4 48.1 46.6 53.1",
             "236 283 207 220 238 216 284 221 275 269 207 249 246 277 231 219 240 266 "
-            "214 251"
-        ).split(),
-    }
-).astype(float)
+            "214 251",
+        ]
+    ).T,
+    columns=["durable", "age", "quant"],
+)
 SURVREG = {
     None: (
         [15.1448663607, -0.129059284097, -0.0455416629543],

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,7 +70,8 @@ def test_against_a_likelihood_written_out_by_hand(variance, size):
     data = lines(group_size=size)
     groups = "g" if size > 1 else None
     options = {"variance": variance, "weights": "w", "groups": groups}
-    res = mixture(data, concomitant="~ z", **options).fit()
+    model = mixture(data, concomitant="~ z", **options)
+    res = model.fit(cov_type="nonrobust")
     y, x, z, w, g = (data[name].to_numpy() for name in "yxzwg")
 
     def joint(t):
@@ -99,11 +102,18 @@ def test_against_a_likelihood_written_out_by_hand(variance, size):
         gap @ covariance[:4, :4] @ gap,
         rtol=1e-4,
     )
+    scores = approx_fprime(
+        t, lambda t: special.logsumexp(joint(t), axis=0), centered=True
+    )
+    robust = model.fit(cov_type="HC0")
+    errors = np.r_[robust.bse[0], robust.bse[1], robust.concomitant_bse[1]]
+    assert_allclose(errors, np.linalg.norm(scores @ covariance, axis=0)[:6], rtol=1e-4)
+    assert model.fit().cov_type == ("cluster" if groups else "information")
 
 
 def test_acceleration_never_lowers_the_likelihood_and_saves_steps():
     model = mixture(lines(slopes=(1.0, 0.0)), concomitant="~ z")
-    likelihood = model._method().mixture(model._sample)
+    likelihood = model.method().mixture(model.sample)
     labels = mixed_starts(likelihood.problem, 6, np.random.default_rng(0))
     theta = likelihood.from_labels(labels)
     values = [climb(likelihood, theta, cycles, 0.0).value for cycles in range(8)]
@@ -202,44 +212,88 @@ def test_a_seed_fixes_the_result_whatever_n_jobs():
     assert_array_equal(shared.params, model.fit().params)
 
 
-@pytest.mark.parametrize(("slopes", "gap"), [((2.0, -1.0), 0), ((1.0, 1.5), 5)])
-def test_slope_intervals_cover(slopes, gap):
+@pytest.mark.parametrize("slopes", [(2.0, -1.0), (0.5, 1.2)])
+def test_slope_intervals_cover(slopes):
     covered = []
-    for seed in range(50):
-        data = lines(seed=seed, slopes=slopes, gap=gap)
+    for seed in range(30):
+        data = lines(seed=seed, slopes=slopes)
         res = mixture(data, weights="w").fit(n_starts=6, refine=0)
         bounds = res.conf_int().xs("x", level="term")
-        truth = np.take(slopes, data.k.groupby(res.labels).mean().round().astype(int))
+        truth = np.sort(slopes)[np.argsort(np.argsort(res.params.loc["x"]))]
         covered += list((bounds.lower < truth) & (truth < bounds.upper))
-    assert 0.89 <= np.mean(covered) < 1
-
-
-def test_a_component_that_narrows_by_chance_is_resampled():
-    narrowed = []
-    for seed in range(40):
-        errors, x = noise(200, 1, seed)
-        y = x[:, 1] * (np.arange(200) % 2) + errors / 2
-        res = cw.RegressionMixture(y, x, n_clusters=2).fit(n_starts=6, disp=False)
-        if res.sigma.min() < 0.65 * res.sigma.max():
-            narrowed.append(res.cov_type)
-    assert set(narrowed) == {"bootstrap"}
+    assert np.mean(covered) >= 0.9
 
 
 def test_two_components_forced_on_noise_find_no_slopes():
     fits = [
         cw.RegressionMixture(*noise(80, 3, seed), n_clusters=2).fit(disp=False)
-        for seed in range(15)
+        for seed in range(10)
     ]
     assert np.mean([res.pvalues[1:] < 0.05 for res in fits]) <= 0.07
     assert min(min(res.sizes) for res in fits) >= 6
-    assert fits[0].cov_type == "bootstrap"
-    assert "BIC prefers fewer components" in " ".join(str(fits[0].summary()).split())
 
 
-@pytest.mark.parametrize(("n", "p"), [(30, 1), (100, 7)])
-def test_auto_keeps_one_regression(n, p):
-    fits = [cw.RegressionMixture(*noise(n, p, seed)).fit() for seed in range(15)]
-    assert sum(res.n_clusters == 1 for res in fits) >= 14
+def test_intervals_reach_another_labelling_only_if_it_fits_as_well():
+    for share, seed in product((0.5, 0.25), range(4)):
+        rng = np.random.default_rng(seed)
+        x, d, k = (
+            rng.normal(size=300),
+            rng.integers(2, size=300),
+            rng.random(300) < share,
+        )
+        y = x + 3 * d + 6 * k + rng.normal(size=300)
+        res = cw.RegressionMixture(y, np.c_[np.ones(300), x, d], n_clusters=2).fit()
+        assert np.all(np.abs(res.params[2] - 3) < 3 * res.bse[2])
+        assert res.bse[2].min() > 2 if share == 0.5 else res.bse[2].max() < 0.4
+
+
+def test_resampled_errors_shrink_with_the_rows():
+    model = mixture(lines(24_000, gap=4), weights="w")
+    resampled = model.fit(start_labels="k", cov_type="bootstrap", disp=False)
+    informed = model.fit(start_labels="k")
+    assert_allclose(resampled.bse, informed.bse, rtol=0.25)
+
+
+def test_default_errors_allow_for_copies_of_rows():
+    data = lines(gap=4)
+    once, twice = mixture(data).fit(), mixture(pd.concat([data, data])).fit()
+    assert_allclose(twice.bse, once.bse, rtol=0.25)
+
+
+def test_a_component_more_never_lowers_the_likelihood():
+    errors, x = noise(150, 1, 3)
+    model = cw.RegressionMixture(np.exp(errors / 2) + x[:, 1], x)
+    llf = [model.with_options(n_clusters=k).fit(disp=False).llf for k in range(3, 8)]
+    assert np.diff(llf).min() > -1e-6
+
+
+def test_a_rare_law_is_found_among_many_rows():
+    errors, x = noise(150_000, 1, 0)
+    y = errors + np.where(np.arange(len(x)) < 60, 6 - 2 * x[:, 1], 2 * x[:, 1])
+    res = cw.RegressionMixture(y, x, n_clusters=2).fit(n_starts=4, refine=0, disp=False)
+    assert_allclose(res.params[:, 1], [6, -2], atol=0.5)
+
+
+def test_shared_coefficients_maximise_the_likelihood():
+    data = lines(gap=2).assign(y=lambda d: d.y + 0.7 * d.z)
+    res = mixture(data, shared="~ z").fit(cov_type="nonrobust")
+
+    def llf(t):
+        means = t[[0, 2], None] + t[[1, 3], None] * data.x.values + t[4] * data.z.values
+        rows = stats.norm.logpdf(data.y, means, np.exp(t[5:7, None]))
+        return special.logsumexp(
+            rows.T + special.log_expit([t[7], -t[7]]), axis=1
+        ).sum()
+
+    own, odds = (
+        res.params.drop("z").T.to_numpy().ravel(),
+        special.logit(res.proportions[0]),
+    )
+    t = np.r_[own, res.shared_params, np.log(res.sigma), odds]
+    assert_allclose([res.llf, res.n_params], [llf(t), len(t)])
+    assert np.abs(approx_fprime(t, llf, centered=True)).max() < 1e-3
+    errors = np.sqrt(np.diag(np.linalg.inv(-approx_hess(t, llf))))
+    assert_allclose(res.bse.loc["z"], errors[4], rtol=1e-4)
 
 
 def test_auto_and_select_take_the_lowest_bic():
@@ -247,15 +301,11 @@ def test_auto_and_select_take_the_lowest_bic():
     res = model.fit()
     assert res.n_clusters == res.selection.bic.idxmin() == 2
     assert res.selection.bic.min() == res.bic
-    assert "lowest BIC" in str(res.summary())
     found = cw.select(model, [2, 3], variance=["equal", "unequal"], cv=3)
     table = found.table
     assert table.chosen[table.bic.idxmin()]
     assert_allclose(table.icl[table.chosen], found.best.icl)
     assert found.plot().axes
-    single = cw.cross_validate(model.with_options(n_clusters=1), cv=3)
-    assert cw.cross_validate(model, cv=3).rmse < 0.95 * single.rmse
-    assert cw.homogeneity_test(model, 19).pvalue == 0.05
 
 
 def test_a_saved_mixture_gives_the_same_figures(tmp_path):

@@ -108,8 +108,8 @@ def _of_columns(
             base = dict.fromkeys(names if _are_dummies(columns) else [name], 0.0)
             yield Change(name, changed(base), changed(base | {name: 1.0}), None)
         elif step := _step(values):
-            ends = (changed({name: values + sign * step}) for sign in (-1, 1))
-            yield Change(name, *ends, 2 * step)  # type: ignore[call-arg]
+            before, after = (changed({name: values + h}) for h in (-step, step))
+            yield Change(name, before, after, 2 * step)
 
 
 def _of_variable(

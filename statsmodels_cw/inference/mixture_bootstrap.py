@@ -88,7 +88,7 @@ def _replicate(
 
 
 def matched(mixture: Mixture, others: np.ndarray, theta: np.ndarray) -> np.ndarray:
-    """Reorder other fits' components, so that their posteriors are nearest `theta`'s."""
+    """Reorder other fits' components to match the posterior of `theta`."""
     own = np.sqrt(mixture.expect(mixture.log_joint(theta)).shares[0])
     found = []
     for run in chunks(len(others), mixture.problem.member_size):

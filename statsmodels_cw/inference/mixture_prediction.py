@@ -22,7 +22,7 @@ def mixture_intervals(
     memberships: np.ndarray,
     method: str,
 ) -> Intervals:
-    """Return the intervals of rows with these probabilities (m, K) of the components."""
+    """Return the intervals of rows with the given prior memberships (m, K)."""
     family, priors = fit.family, memberships.T
     if method == "direct":
         priors = np.eye(len(priors))[:, priors.argmax(axis=0)]

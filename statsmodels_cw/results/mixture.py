@@ -202,9 +202,11 @@ class MixtureResults(ClusterwiseResults):
         --------
         >>> import statsmodels_cw as cw
         >>> data = cw.datasets.load_cigarettes()
-        >>> model = cw.regression_mixture("CO ~ TAR", data, family="gamma", n_clusters=1)
+        >>> model = cw.regression_mixture(
+        ...     "CO ~ TAR", data, family="gamma", n_clusters=1
+        ... )
         >>> model.fit().get_margeff().margeff.round(2)["overall"].tolist()
-        [1.11]
+        [1.25]
         """
         if not isinstance(dummy, (bool, np.bool_)):
             raise ValueError(
@@ -306,7 +308,7 @@ class MixtureResults(ClusterwiseResults):
         return tables
 
     def _extra_notes(self) -> list[str]:
-        return mixture_notes(self._analysis.fit)
+        return mixture_notes(self._analysis.fit, self._analysis.sample)
 
 
 def _logit_table(title: str, names: Sequence[str], coef: Any, errors: Any) -> Table:

@@ -76,15 +76,13 @@ class GLMComponentResults(Coefficients, OneCluster, Kept):
     def __getattr__(self, name: str) -> Any:
         of_least_squares = hasattr(OLSResults, name) and not hasattr(type(self), name)
         if of_least_squares and not name.startswith("_"):
-            raise InvalidStatisticError(self._refusal(name))
+            family = self._analysis.fit.family.name
+            raise InvalidStatisticError(
+                f"{name} is not defined for this component (family={family!r}). Use "
+                "bse and t_test, or the whole fit's llf, bic, get_margeff and "
+                "get_prediction."
+            )
         return super().__getattr__(name)  # type: ignore[misc]
-
-    def _refusal(self, name: str) -> str:
-        return (
-            f"{name} does not hold for a component of family={self._analysis.fit.family.name!r}"
-            " here. Use bse and t_test, or the whole fit's llf, bic, get_margeff and "
-            "get_prediction."
-        )
 
     @property
     def model(self) -> Any:

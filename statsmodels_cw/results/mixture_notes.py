@@ -3,11 +3,14 @@
 import numpy as np
 
 from ..engine.mixture.fit import MixtureFit
+from ..engine.sample import Sample
+
+_ALL_BUT = 0.98
 
 
-def mixture_notes(fit: MixtureFit) -> list[str]:
+def mixture_notes(fit: MixtureFit, sample: Sample) -> list[str]:
     """Return a sentence for each way in which the maximum is not an ordinary one."""
-    notes, family = [], fit.family
+    notes, family = _on_zeros(fit, sample), fit.family
     if fit.held:
         notes.append(
             "A component would collapse onto a few rows. It is held at "
@@ -27,8 +30,8 @@ def mixture_notes(fit: MixtureFit) -> list[str]:
             for end, limit in (("lower", shape.lowest), ("upper", shape.highest)):
                 if np.isclose(part.shape, limit, rtol=0.01, atol=0):
                     notes.append(
-                        f"In cluster {k}, {shape.name} is at its {end} limit, {limit:g}. "
-                        "The standard errors take it as known."
+                        f"In cluster {k}, {shape.name} is at its {end} limit, "
+                        f"{limit:g}. The standard errors take it as known."
                     )
     if not fit.converged:
         notes.append("The search stopped with the likelihood still rising slowly.")
@@ -43,10 +46,20 @@ def _on_separation(fit: MixtureFit, k: int) -> str:
             "coefficients have no finite estimate. Those shown without a standard "
             "error are merely large."
         )
-    zeros = fit.family.mass_at_zero and not fit.family.inflated
     return (
         f"Cluster {k} predicts all its rows perfectly, so its coefficients have no "
         "finite estimate."
-        + " If those rows are zeros, use zero_inflated=True and one cluster fewer."
-        * (zeros and len(fit.components) > 1)
     )
+
+
+def _on_zeros(fit: MixtureFit, sample: Sample) -> list[str]:
+    """Point to zero inflation, if a component stands in for it."""
+    if fit.family.inflated or not fit.family.mass_at_zero:
+        return []
+    zeros = (sample.y[:, 0] == 0) @ fit.posterior / fit.posterior.sum(axis=0)
+    if not zeros.min() < _ALL_BUT < zeros.max():
+        return []
+    return [
+        f"Cluster {zeros.argmax()} holds almost nothing but zeros. zero_inflated=True, "
+        "with one cluster fewer, says the same with fewer parameters."
+    ]

@@ -75,7 +75,8 @@ def finish(spec: Specification, mixture: Mixture, theta: np.ndarray) -> MixtureF
     sizes = np.bincount(labels, minlength=len(planes))
     if not sizes.all():
         raise packing_error(problem)
-    order = np.lexsort((first_rows(labels) if searched else range(len(sizes)), -sizes))
+    ties = first_rows(labels) if searched else np.arange(len(sizes))
+    order = np.lexsort((ties, -sizes))
     fitted = family.mean(mixture.response, *own_component(parameters, labels))
     ssr = np.bincount(labels, sample.w * (sample.y[:, 0] - fitted) ** 2)
     components = []

@@ -46,6 +46,13 @@ class Information:
                 complete -= weighted @ scores.swapaxes(1, 2)
                 flat = weighted.reshape(theta.size, -1)
                 missing -= flat @ flat.T
+        if (
+            mixture.family.inflated
+        ):  # a vanishing probability gets a wide error, not none
+            j = np.r_[mixture.blocks[-1]]
+            ridge = 10 * _UNKNOWN * (expected[:, j, j].sum(axis=0) + _FLOOR)
+            expected[0, j, j] += ridge
+            complete[0, j, j] += ridge
         prior = np.exp(mixture.gate.log_prior(theta[None, :, gate]))
         counts = np.full((1, prior.shape[2]), shares.shape[1] / prior.shape[2])
         gradient[:, gate] -= (prior[0] * counts) @ mixture.gate.z

@@ -147,8 +147,8 @@ class Likelihood:
     @cached_property
     def places(self) -> np.ndarray:
         """A number for each free parameter (K, w); -1 where one is fixed."""
-        places = np.arange(self.problem.n_clusters * len(self.common))
-        places = places.reshape(-1, len(self.common))
+        count, width = self.problem.n_clusters, len(self.common)
+        places = np.arange(count * width).reshape(count, width)
         places[:, self.common] = places[0, self.common]
         places[:, self.limits[0] == self.limits[1]] = -1
         places[0, self.gate_block] = -1  # the logit's reference

@@ -147,13 +147,9 @@ class MixtureMethod(Method):
         return _in_place_of(fit, self._climb(mixture, _ONE_START, rng, homes))
 
     def _may_fall(self, mixture: Mixture, fit: MixtureFit, effort: Effort) -> bool:
-        """Return whether the starts disagreed, and the last component gains little."""
-        report, count = fit.search, self.n_clusters
-        assert report is not None
+        """Return whether the last component gains no more than a search may miss."""
+        count = self.n_clusters
         if count < _FEWEST_TO_FALL or effort.refine == 0 or effort.share < 1:
-            return False
-        same = SAME_PEAK * len(mixture.sample) / report.n_rows
-        if np.sum(report.starts < report.trace[-2] + same) > 1:
             return False
         fewer = self.with_clusters(count - 1).mixture(mixture.sample)
         theta = parameters_of(mixture, fit)[:, np.argsort(-fit.proportions)[:-1]]

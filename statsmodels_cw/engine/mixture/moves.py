@@ -72,7 +72,7 @@ def split(mixture: Mixture, theta: np.ndarray, rng: np.random.Generator) -> np.n
 
 
 def from_worst_fitted(mixture: Mixture, theta: np.ndarray) -> np.ndarray:
-    """Return starts in which the least useful component takes the worst fitted units."""
+    """Return starts where the least useful component takes the worst fitted units."""
     problem, parent = mixture.problem, _Parent(mixture, theta)
     shares, by_unit = softmax(parent.logs)
     counts = np.ones(problem.n_units) if mixture.counts is None else mixture.counts

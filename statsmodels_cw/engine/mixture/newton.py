@@ -14,7 +14,8 @@ def settle(mixture: Mixture, theta: np.ndarray, cycles: int = 2) -> Runs:
     """Take one run (1, K, w) to its maximum, starting with some cycles of EM."""
     # On many rows a step is dear, and a small gain is a small part of a standard error.
     tolerance = max(1e-11, (3e-8 * mixture.problem.n_rows) ** 2)
-    run = Runs(theta, np.zeros(1), *np.zeros((2, 1), bool), np.zeros(1, int))
+    no = np.zeros(1, bool)
+    run = Runs(theta, np.full(1, -np.inf), no, no, np.zeros(1, int))
     if cycles:
         run = climb(mixture, theta, cycles, tolerance)
     exact = run.converged[0] and mixture.family.least_squares

@@ -23,7 +23,9 @@ def _best(mixture: Mixture, runs: Runs, count: int = 1) -> np.ndarray:
     return np.argsort(-merit(mixture, runs), kind="stable")[:count]
 
 
-def _distinct(mixture: Mixture, runs: Runs, count: int, rough: float = ROUGH) -> np.ndarray:
+def _distinct(
+    mixture: Mixture, runs: Runs, count: int, rough: float = ROUGH
+) -> np.ndarray:
     """Return up to `count` of the best runs, without those that repeat a better one."""
     order = _best(mixture, runs, count)
     apart = np.abs(np.diff(runs.value[order], prepend=np.inf)) > 10 * rough
