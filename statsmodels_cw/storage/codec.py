@@ -162,20 +162,19 @@ def _values(labelled: pd.Series | pd.Index) -> Any:
 
 
 def _zone_name(dates: Any) -> str:
-    """Return pandas' own name for the time zone, or else its offset from UTC."""
+    """Return the time zone's offset if it is fixed, or else pandas' own name for it."""
+    if (offset := dates.tz.utcoffset(None)) is not None:
+        return str(datetime.timezone(offset))
     (field,) = pd.io.json.build_table_schema(pd.Series(dates[:0]), False)["fields"]
-    if isinstance(name := field.get("tz"), str):
-        return name
-    offset = dates.tz.utcoffset(None)
-    return str(datetime.timezone(offset or datetime.timedelta()))
+    return field["tz"] if isinstance(field.get("tz"), str) else "UTC"
 
 
 def _zone(name: str) -> str:
-    # dateutil names a zone by its file, which lies elsewhere on another machine.
-    if not (in_file := re.search(r"zoneinfo/([\w/+-]+)", name)):
+    # dateutil may name a zone by its file, which lies elsewhere on another machine.
+    if not (zone := re.search(r"(?:.*zoneinfo|^dateutil)/([\w/+-]+)", name)):
         return name
     # pandas 2.1 cannot read dateutil's zones from today's files.
-    return in_file[1] if pd.__version__ < "2.2" else f"dateutil/{in_file[1]}"
+    return zone[1] if pd.__version__ < "2.2" else f"dateutil/{zone[1]}"
 
 
 def _unpickled(pickled: bytes) -> Any:

@@ -255,7 +255,7 @@ _REMAINS = _record(
     covariance=_record(
         {
             inference.Covariance: """root df cov_type note use_t logit_root wishart_df
-                shared_df mixture""",
+                shared_df mixture separate""",
             MixtureCovariance: "ancillary_roots",
         },
         mixture=_record({inference.MixtureEstimate: "coefficients errors"}),
