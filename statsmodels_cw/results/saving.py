@@ -18,8 +18,8 @@ from .fitted import Fitted
 
 # Lists of what stays, not of what goes, so that a new attribute cannot leak rows.
 _OF_FIT = (
-    *("nobs", "sizes", "ssr", "rsquared", "block_importance", "equations", "selection"),
-    *("rsquared_within", "n_entities", "entity_labels"),
+    *("nobs", "sizes", "ssr", "rsquared"),
+    *("block_importance", "equations", "selection"),
 )
 _OF_CLUSTER = (
     *("nobs", "df_model", "k_constant", "rsquared", "rsquared_adj"),
