@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from types import FrameType
 from typing import Any, Self
 
 import numpy as np
@@ -78,10 +79,17 @@ class ClusterResults(Coefficients, OneCluster, OLSResults, RegressionResultsWrap
 
     def __getattribute__(self, name: str) -> Any:
         if name in _READ_AS_LEAST_SQUARES:
-            caller = sys._getframe(1)
-            if caller.f_globals.get("__name__") in _READ_AS_LEAST_SQUARES[name]:
-                self._least_squares_only(caller.f_code.co_name)
+            self._check_reader(name, sys._getframe(1))
         return object.__getattribute__(self, name)
+
+    def __getattr__(self, name: str) -> Any:
+        # Python tries this after any refusal, since that is an AttributeError.
+        self._check_reader(name, sys._getframe(1))
+        return super().__getattr__(name)
+
+    def _check_reader(self, name: str, caller: FrameType) -> None:
+        if caller.f_globals.get("__name__") in _READ_AS_LEAST_SQUARES.get(name, ()):
+            self._least_squares_only(caller.f_code.co_name)
 
     @cached_property
     def model(self) -> Any:

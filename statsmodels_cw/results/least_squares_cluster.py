@@ -25,7 +25,8 @@ _UNWEIGHTED = ("get_influence", "outlier_test", "el_test", "conf_int_el")
 class LeastSquaresCluster(ClusterResults):
     """`ClusterResults` with every statistic of statsmodels' OLS results."""
 
-    __getattribute__ = object.__getattribute__  # there is nothing to refuse
+    def _check_reader(self, name: str, caller: Any) -> None:
+        """Let all of statsmodels' functions read these results."""
 
     @cached_property
     def model(self) -> Any:

@@ -62,5 +62,5 @@ class NoFormula:
     def __getattr__(self, name: str) -> NoReturn:
         raise InvalidStatisticError(
             "This needs the terms of a formula, and the model was made from arrays. "
-            "Use f_test or cw.anova, or fit from a formula."
+            "Use f_test or cw.anova_table, or fit from a formula."
         )

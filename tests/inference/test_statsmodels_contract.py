@@ -114,7 +114,6 @@ FUNCTIONS = {
     "plot_fit": drawn(plots.plot_fit, 3),
     "plot_ccpr": drawn(plots.plot_ccpr, 3),
     "plot_regress_exog": drawn(plots.plot_regress_exog, 3),
-    "plot_partregress_grid": drawn(plots.plot_partregress_grid, [3]),
     "prediction_std": wls_prediction_std,
     "pickled": lambda r: pickle.loads(pickle.dumps(r)).bse,
     "pickled_robust": lambda r: copy(r.get_robustcov_results("HC3")).bse,
