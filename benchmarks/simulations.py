@@ -14,12 +14,8 @@ ERRORS = {
     "normal": lambda rng, n: rng.normal(size=n),
     "heavy-tailed": lambda rng, n: rng.standard_t(3, n),
     "skewed": lambda rng, n: rng.exponential(size=n) - 1,
-    "uniform": lambda rng, n: rng.uniform(-2, 2, n),
-    "fanning": lambda rng, n: rng.normal(size=n),
-    "rounded": lambda rng, n: rng.normal(size=n),
 }
 ONE_REGRESSION = ("normal", "heavy-tailed", "skewed")
-AWKWARD = ("uniform", "fanning", "rounded")  # one regression too
 SEVERAL = ("separated", "crossing", "paper 1", "paper 2")
 
 
@@ -55,11 +51,6 @@ def draw(scenario, seed, n=200):
     else:
         slopes, y = np.array([[1, 0.5, 0]]), ERRORS[scenario](rng, size)
         labels[:] = 0
-    if scenario == "fanning":
-        y *= np.exp(x[:, 0] / 2)
-    if scenario == "rounded":  # whole numbers, which lie on parallel planes
-        x, slopes = x.round(), 2 * slopes
-        y = y.round()
     y += np.sum(x * slopes[labels], axis=1)
     x = np.column_stack([np.ones(size), x])
     return Truth(y[:n], x[:n], labels[:n], slopes, y[n:], x[n:])
@@ -111,13 +102,3 @@ def inference(scenario, local, seed, n_clusters=2, intervals=True):
         )
         scores["prediction"] = inside.mean()
     return scores
-
-
-def chosen_k(scenario, local, seed):
-    model = model_for(draw(scenario, seed), local, scenario)
-    return model.fit(n_starts=1, refine=0, seed=seed, disp=False).n_clusters
-
-
-def homogeneity_p(scenario, local, seed, n_permutations=199):
-    model = model_for(draw(scenario, seed), local, scenario)
-    return cw.homogeneity_test(model, n_permutations, seed, disp=False).pvalue

@@ -112,7 +112,7 @@ def choose(evidence: Evidence, candidates: Candidates) -> Choice:
 def _pieces(evidence: Evidence, candidates: Candidates) -> list[Trial]:
     """Add clusters for as long as they predict held-out rows better.
 
-    The gain must be a standard error, unless the likelihood too prefers the further
+    The gain must be significant, unless the likelihood too prefers the further
     cluster to those kept so far.
     """
 

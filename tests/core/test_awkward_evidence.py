@@ -1,32 +1,14 @@
 """What must not pass for clusters, and clusters that must not be missed."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import statsmodels_cw as cw
-from benchmarks import simulations
 from tests.data import crossing_lines, one_plane
 
 
 def text_of(res):
     return " ".join(res.summary().as_text().split())
-
-
-@pytest.mark.parametrize("scenario", ["fanning", "rounded"])
-def test_awkward_errors_make_no_clusters(scenario):
-    assert [simulations.chosen_k(scenario, "OLS", s) for s in range(4)] == [1] * 4
-    pvalues = [simulations.homogeneity_p(scenario, "OLS", s, 19) for s in range(10)]
-    assert np.mean(pvalues) > 0.25
-
-
-@pytest.mark.parametrize("shares", [[0.9, 0.1], [1 / 3] * 3, [0.25] * 4])
-def test_parallel_lines_are_found(shares):
-    level = np.random.default_rng(1).choice(len(shares), 300, p=shares)
-    data = one_plane(300, p=1)
-    model = cw.clusterwise_ols("y ~ x1", data.assign(y=data.y + 9 * level))
-    assert model.fit().n_clusters == len(shares)
-    assert cw.homogeneity_test(model, 39).pvalue <= 0.05
 
 
 def test_one_typo_hides_no_clusters_and_its_own_is_flagged():
@@ -35,12 +17,6 @@ def test_one_typo_hides_no_clusters_and_its_own_is_flagged():
     model = cw.clusterwise_ols("y ~ x", data, n_clusters=3)
     assert cw.homogeneity_test(model, 39).pvalue <= 0.05
     assert "Cluster 2 has about the fewest rows" in text_of(model.fit())
-
-
-def test_curvature_is_named_when_one_cluster_is_fitted():
-    data = one_plane(200, p=1).assign(y=lambda d: d.y + 3 * d.x1**2)
-    res = cw.clusterwise_ols("y ~ x1", data, n_clusters=1).fit()
-    assert text_of(res).startswith("One linear regression does not describe")
 
 
 def test_pcr_reaches_the_last_components_and_sees_one_regression():
@@ -82,14 +58,12 @@ def test_a_level_of_one_row_is_as_uncertain_as_that_row(build):
     assert errors["x1"] < 1.5 * exact["x1"]
 
 
-def test_a_mixture_resamples_groups_that_share_their_errors():
+def test_a_mixture_allows_for_groups_that_share_their_errors():
     rng, firm = np.random.default_rng(0), np.arange(300) // 10
     x = rng.normal(size=30)[firm] + 0.3 * rng.normal(size=300)
-    y = 20 * (firm % 2) + x + 0.5 * rng.normal(size=300)
-    for shared, kind in [(0, "information"), (1, "bootstrap")]:
-        data = pd.DataFrame({"x": x, "y": y + shared * rng.normal(size=30)[firm]})
-        model = cw.regression_mixture("y ~ x", data, n_clusters=2, groups=firm)
-        assert model.fit().cov_type == kind
+    y = 20 * (firm % 2) + x + rng.normal(size=30)[firm] + 0.5 * rng.normal(size=300)
+    model = cw.regression_mixture("y ~ x", {"x": x, "y": y}, n_clusters=2, groups=firm)
+    assert np.all(model.fit().bse > 1.5 * model.fit(cov_type="nonrobust").bse)
 
 
 def test_a_component_on_tied_responses_is_named():

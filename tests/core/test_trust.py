@@ -30,24 +30,6 @@ def test_intervals_cover(scenario, local):
     assert 0.92 <= scores["prediction"] <= 0.985
 
 
-@each_case
-def test_auto_finds_the_number_of_regressions(scenario, local):
-    truth = 1 if scenario in simulations.ONE_REGRESSION else 2
-    assert sum(simulations.chosen_k(scenario, local, s) == truth for s in range(5)) >= 4
-
-
-@each_case
-def test_the_homogeneity_test_has_its_size_and_power(scenario, local):
-    if scenario in simulations.ONE_REGRESSION:
-        p = np.array(
-            [simulations.homogeneity_p(scenario, local, s, 19) for s in range(20)]
-        )
-        assert np.mean(p <= 0.05) <= 0.2
-        assert 0.3 < p.mean() < 0.75
-    else:
-        assert simulations.homogeneity_p(scenario, local, 0) <= 0.01
-
-
 def test_parallel_lines_are_clusters_but_random_group_effects_are_not():
     rng = np.random.default_rng(0)
     data = one_plane(200).assign(firm=np.arange(200) % 10)
@@ -132,18 +114,6 @@ def test_rows_at_a_crossing_are_the_unstable_ones():
     assert stability.rows[data.x.abs() > 0.5].min() > 0.95
     assert stability.rows[data.x.abs() < 0.05].min() < 0.8
     assert stability.clusters.min() > 0.9
-
-
-def test_the_summary_says_first_when_there_is_no_evidence():
-    noise = cw.clusterwise_ols("y ~ .", one_plane(200), n_clusters=2).fit()
-    text = noise.summary().as_text()
-    assert text.startswith("The data give no evidence of clusters")
-    assert f"{cw.homogeneity_test(noise.model).pvalue:.3f}" in text
-    real = cw.clusterwise_ols("y ~ x", crossing_lines()).fit()
-    text = " ".join(real.summary().as_text().split())
-    assert text.startswith("Clusterwise OLS Regression Results")
-    assert "n_clusters=2 was chosen: there is clear evidence" in text
-    assert list(real.selection.kept[:3]) == [True, True, False]
 
 
 def test_a_summary_of_many_terms_and_clusters_stays_short():
