@@ -69,7 +69,8 @@ class Flexible:
     @property
     def spread(self) -> np.ndarray:
         """Each row's scale, up to its component's factor."""
-        return np.exp(self.log_spread + self.scale_terms @ self.parameters.scale_coef)
+        logs = self.log_spread + self.scale_terms @ self.parameters.scale_coef
+        return np.exp(np.clip(logs, -100, 100))
 
     def with_parameters(self, **changes: np.ndarray) -> Self:
         """Return the model at other parameters."""
@@ -136,6 +137,7 @@ class Flexible:
         bounds = origin[:, None] + np.array([-np.inf, np.inf])
         # No component may collapse onto a few rows, as none could in the first fit.
         bounds[ends[0] : ends[1]] = start.log_scale[:, None] + [-4.0, 4.0]
+        bounds[ends[2] : ends[3]] = [-3.0, 3.0]
         bounds[-3:] = start.shape[:, None]
         for j in self.free_shape:
             bounds[j - 3] = _SHAPE_BOUNDS[j]

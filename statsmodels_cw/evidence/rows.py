@@ -31,6 +31,12 @@ class _Regression(NamedTuple):
     features: tuple[str, ...]
 
 
+class _Mixture(NamedTuple):
+    model: Flexible
+    features: tuple[str, ...]
+    penalty: float  # for its model of membership
+
+
 class _Rows:
     """Fits each kind of explanation to one sample."""
 
@@ -103,8 +109,8 @@ class _Rows:
                 found.append(self._explanation("latent", peaks, equal, 0.0, ()))
         return found
 
-    def several_laws(self, fit: MixtureFit, flexible: bool) -> list[Explanation]:
-        """Explain the rows by a mixture, with one variance or one for each law."""
+    def mixture(self, fit: MixtureFit) -> _Mixture:
+        """Return a normal mixture here, letting its memberships persist over time."""
         posterior, count = fit.posterior.T, len(fit.clusters)
         prior, n_logits = fit.proportions[:, None], 0
         if fit.has_membership_model:
@@ -121,11 +127,20 @@ class _Rows:
             if 2 * gain > n_moves * self.log_n:
                 prior, n_logits = switching, n_moves
         model, features = self._normal(self.own, self.common, posterior, prior + 1e-12)
+        return _Mixture(model, features, n_logits * self.log_n)
+
+    def several_laws(
+        self, fit: MixtureFit, promising: bool, flexible: bool = False
+    ) -> list[Explanation]:
+        """Explain the rows by a mixture; if it is promising, try one variance too."""
+        own, features, penalty = self.mixture(fit)
         # A component that had to be kept from collapsing gets no variance of its own.
-        models = [with_one_scale(model), *[model] * (not fit.held)]
+        models = [own] * (not fit.held)
+        if promising or fit.held:
+            models.append(with_one_scale(own))
         if flexible:
             models = [with_flexible_errors(min(models, key=bic), self.scale_terms)]
-        penalty = n_logits * self.log_n
+        count = len(fit.clusters)
         return [
             self._explanation("latent", count, m, penalty, features + error_features(m))
             for m in models
@@ -157,10 +172,12 @@ def explain_rows(
     rows = _Rows(sample, shared)
     by_count = {len(fit.clusters): fit for fit in mixtures}
     top = min(by_count, key=lambda count: by_count[count].score, default=1)
-    promising = [fit for count, fit in by_count.items() if count in (2, 3, top)]
+    promising = [
+        by_count[count] for count in sorted({2, min(3, top), top} & by_count.keys())
+    ]
     found = rows.one_law("single", rows.regression(sample.x), 0.0, promising)
     for fit in mixtures:
-        found += rows.several_laws(fit, flexible=False)
+        found += rows.several_laws(fit, len(fit.clusters) <= top + 1)
 
     terms, choosing = smooth_terms(rows.covariates, rows.y, rows.w)
     if terms.size or sample.concomitant is not None:
@@ -179,5 +196,5 @@ def explain_rows(
     if best_of(found) is best and best.n_clusters > 2:
         # Errors that are not normal make a normal mixture add components.
         for count in range(2, best.n_clusters + 1):
-            found += rows.several_laws(by_count[count], flexible=True)
+            found += rows.several_laws(by_count[count], True, flexible=True)
     return found
