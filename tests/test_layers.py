@@ -28,7 +28,6 @@ LAYERS = [
 LAYERS += ["selection", "diagnostics", "datasets", "sklearn", "__init__", "__main__"]
 ARRAYS_ONLY = {
     "runtime",
-    "families",
     "local",
     "engine",
     "assign",

@@ -13,8 +13,8 @@ from ..runtime.seeds import Stream
 from .explanation import MAX_CLUSTERS
 
 _CRITERIA_ROWS = 20_000
-_THOROUGH = Effort(n_starts=12, n_jobs=1, disp=False)
-LADDER_EFFORT = Effort(n_starts=4, refine=0, n_jobs=1, disp=False)
+_THOROUGH = Effort(n_starts=12, n_jobs=1, disp=False, tolerance=0.1)
+LADDER_EFFORT = Effort(n_starts=4, refine=0, n_jobs=1, disp=False, tolerance=0.1)
 
 
 def mixture_ladder(

@@ -14,6 +14,8 @@ class Effort:
     share: float = 1.0  # of that default number of rounds
     n_jobs: int | None = None
     disp: bool | None = None
+    # A mixture stops once a cycle of EM gains less in log-likelihood; 0: to the end.
+    tolerance: float = 0.0
 
 
 @dataclass(frozen=True)
