@@ -92,6 +92,8 @@ class ClusterwisePanel(ClusterwiseModel):
         **options: Any,
     ) -> None:
         _refuse_row_options(options)
+        if options.get("min_cluster_size") == 1:
+            options["min_cluster_size"] = None
         by_cluster = isinstance(time_effects, str) and time_effects == "cluster"
         if not by_cluster and not isinstance(time_effects, bool | np.bool_):
             raise ValueError(

@@ -127,7 +127,7 @@ class _Entities:
         self.problem = method.entity_problem(columns)
 
     def weights(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Return random weights (count, N), each as variable as the sum it stands for."""
+        """Return random weights (count, N), as variable as the sums they stand for."""
         draws = Dependence(np.arange(len(self.codes))).reweight(count, rng)
         return self.stand_for + np.sqrt(self.stand_for) * (draws - 1)
 
