@@ -16,16 +16,12 @@ from ..engine.sample import Sample
 from ..engine.scaling import reciprocal
 from ..local import OLS
 from .least_squares import (
-    joint_axes,
-    side_by_side,
-    unit_design,
     weighted_residuals,
 )
 from .meat import totals
+from .newton_step import newton_step
 
 _APART_LEVEL = 0.001  # of the test that the clusters differ in their predictors
-_NEGLIGIBLE = 1e-6  # a posterior probability
-_MOST_LOST = 0.75  # of the information along one axis; past it Newton would overshoot
 
 
 class Memberships(NamedTuple):
@@ -46,7 +42,7 @@ def weigh_memberships(estimate: Estimate) -> Memberships:
     pooled = fit_cluster(sample, OLS(), 0.0, fit.scaling, intercept)
     labels = np.empty(units.max() + 1, np.intp)
     labels[units] = fit.labels
-    errors = [weighted_residuals(cluster, sample) for cluster in clusters]
+    errors = np.stack([weighted_residuals(cluster, sample) for cluster in clusters])
     own = [part[fit.labels == k] for k, part in enumerate(errors)]
     floor = (1e-10 * fit.scaling.y_sd) ** 2 * fit.scaling.mean_weight + 1e-300
     pairs = zip(errors, own, clusters, strict=True)
@@ -66,7 +62,7 @@ def weigh_memberships(estimate: Estimate) -> Memberships:
     posterior = np.exp(joint - logsumexp(joint, axis=1, keepdims=True))
     scales = np.sqrt([(c.variance + floor) / tempering for c in clusters])
     steps = [
-        _newton_step(estimate, posterior, [e[:, j] for e in errors], scales[:, j])
+        newton_step(estimate, posterior, errors[..., j], scales[:, j])
         for j in range(len(floor))
     ]
     missing, step, extra = zip(*steps, strict=True)
@@ -80,53 +76,6 @@ def weigh_memberships(estimate: Estimate) -> Memberships:
     )
 
 
-def _newton_step(
-    estimate: Estimate,
-    posterior: np.ndarray,
-    errors: list[np.ndarray],
-    scales: np.ndarray,
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """Return one response's missing share, step and extra root.
-
-    With known labels the information is the identity on these axes. Unknown ones lose
-    the variance of the score under the posterior (Louis, 1982).
-    """
-    sample, clusters, units = (
-        estimate.sample,
-        estimate.fit.clusters,
-        estimate.sample.units,
-    )
-    # The units that are sure of their own cluster add nothing to either sum.
-    own = np.zeros_like(posterior)
-    own[units, estimate.fit.labels] = 1
-    doubtful = np.abs(posterior - own).max(axis=1) > _NEGLIGIBLE
-    rows, chances = np.flatnonzero(doubtful[units]), posterior[doubtful]
-    part, codes = sample.take(rows), (doubtful.cumsum() - 1)[units[rows]]
-    scores = [
-        totals(unit_design(c, part) * e[rows, None] / scale, codes, len(chances))
-        for c, e, scale in zip(clusters, errors, scales, strict=True)
-    ]
-    parts = list(zip(scores, chances.T, (posterior - own)[doubtful].T, strict=True))
-    gradient = side_by_side(clusters, [(moved @ s)[None] for s, _, moved in parts]).sum(
-        0
-    )
-    lost = [(r - r**2) @ np.sum(s**2, axis=1) / max(s.shape[1], 1) for s, r, _ in parts]
-    marks = side_by_side(clusters, [np.ones((1, s.shape[1])) for s in scores])
-    places = map(np.flatnonzero, marks)
-    matrix, mean = (
-        np.zeros((len(gradient),) * 2),
-        np.zeros((len(chances), len(gradient))),
-    )
-    for (s, r, _), place in zip(parts, places, strict=True):
-        matrix[np.ix_(place, place)] += (s.T * r) @ s
-        mean[:, place] += s * r[:, None]
-    values, vectors = np.linalg.eigh(matrix - mean.T @ mean)
-    kept = 1 - values.clip(0, _MOST_LOST)
-    common = scales if clusters[0].shared_root is None else scales.mean(keepdims=True)
-    axes = joint_axes(clusters) * common[:, None, None] @ vectors
-    return max(lost), axes @ (gradient @ vectors / kept), axes * np.sqrt(1 / kept - 1)
-
-
 def _log_density(
     errors: np.ndarray, fitted: np.ndarray, df: float, floor: np.ndarray
 ) -> np.ndarray:
@@ -138,12 +87,12 @@ def _log_density(
     return -np.sum(standardised**2, axis=1) / 2 - np.log(np.diag(root)).sum()
 
 
-def _design_effect(estimate: Estimate, errors: list[np.ndarray]) -> float:
+def _design_effect(estimate: Estimate, errors: np.ndarray) -> float:
     """Return how many rows of a group tell as much as one independent row (Kish)."""
     sample, labels = estimate.sample, estimate.fit.labels
     if sample.groups is None:
         return 1.0
-    own = np.stack(errors)[labels, np.arange(len(labels))]
+    own = errors[labels, np.arange(len(labels))]
     by_group = np.sum(totals(own, sample.units) ** 2, axis=0)
     return max(1.0, np.max(by_group * reciprocal(np.sum(own**2, axis=0))))
 
