@@ -12,7 +12,7 @@ from ..scaling import fit_scaling
 from ..specification import Specification
 from ..working_matrix import WorkingMatrix
 from .fit import Component, Criteria, MixtureFit, own_component
-from .likelihood import by_unit, exponents
+from .likelihood import Expectation, by_unit, exponents
 from .steps import Mixture
 
 _NEGLIGIBLE = 1e-12  # a membership that must not make a coefficient estimable
@@ -52,64 +52,71 @@ def equations_of(matrix: WorkingMatrix, theta: np.ndarray) -> np.ndarray:
 def finish(spec: Specification, mixture: Mixture, theta: np.ndarray) -> MixtureFit:
     """Return the fit at a maximum (1, K, w), its components largest first."""
     problem, sample, family = mixture.problem, mixture.sample, mixture.family
-    theta, gate = theta.copy(), mixture.gate_block
+    theta, gate, basis = theta.copy(), mixture.gate_block, mixture.gate.basis
     shares = mixture.expect(mixture.log_joint(theta)).shares
-    rows = mixture.rows_in(shares)[0]
-    if family.least_squares:
-        planes, separated = _least_squares(spec, mixture, theta, shares), rows < 0
-    else:
-        planes, separated = _scored(spec, mixture, theta, shares)
+    exact = _least_squares if family.least_squares else _scored
+    planes, separated = exact(spec, mixture, theta, shares)
     eta = np.stack([plane.predict(sample.x)[:, 0] for plane in planes])
     eta += 0.0 if sample.offset is None else sample.offset
     parameters = [eta, *mixture.parameters(theta[0])[1:]]
     prior = mixture.gate.log_prior(theta[..., gate])
     logs = mixture.by_units(family.log_density(mixture.response, *parameters)) + prior
     found = mixture.expect(logs)
-    if np.isinf(found.cost[0]):
-        raise packing_error(problem)
+    labels, order = _labels_and_order(mixture, logs, found)
 
-    searched, posterior = mixture.known is None, found.shares[0]
-    labels = problem.per_row(
-        mixture.labels(logs)[0] if searched else posterior.argmax(0)
-    )
-    sizes = np.bincount(labels, minlength=len(planes))
-    if not sizes.all():
-        raise packing_error(problem)
-    ties = first_rows(labels) if searched else np.arange(len(sizes))
-    order = np.lexsort((ties, -sizes))
     fitted = family.mean(mixture.response, *own_component(parameters, labels))
     ssr = np.bincount(labels, sample.w * (sample.y[:, 0] - fitted) ** 2)
-    components = []
+    rows, sizes, components = mixture.rows_in(shares)[0], np.bincount(labels), []
     for k in order:
         df_resid = int(sizes[k]) - spec.geometry.intercept - planes[k].df_model
         own = vars(planes[k]) | {"ssr": ssr[k, None], "df_resid": df_resid}
         own |= {"rows": float(rows[k]), "separated": bool(separated[k])}
         components.append(Component(**own, **_ancillary(mixture, theta[0, k])))
-    n_params, llf = count_parameters(mixture), float(found.by_unit.sum())
-    bic = -2 * llf + n_params * float(np.log(len(sample)))
-    doubt = -2 * float(np.log(posterior.max(axis=0)).sum())
-    textbook, basis = family.least_squares and not searched, mixture.gate.basis
+    textbook = family.least_squares and mixture.known is not None
     scaling = problem.matrix.scaling
+    if problem.sample is not sample:
+        scaling = fit_scaling(sample, spec.geometry)
+    n_params = count_parameters(mixture)
+    criteria = _criteria(found, n_params, len(sample))
     return MixtureFit(
         labels=np.argsort(order)[labels],
         clusters=tuple((planes[k] for k in order) if textbook else components),
-        scaling=scaling
-        if problem.sample is sample
-        else fit_scaling(sample, spec.geometry),
-        criterion=-llf,
+        scaling=scaling,
+        criterion=-criteria.llf,
         min_size=problem.min_size,
         components=tuple(components),
-        posterior=problem.per_row(posterior[order]).T,
+        posterior=problem.per_row(found.shares[0, order]).T,
         proportions=np.exp(prior[0, order]).mean(axis=1),
         logits=basis @ (theta[0, order, gate] - theta[0, order[0], gate]).T,
-        criteria=Criteria(llf, 2 * (n_params - llf), bic, bic + doubt),
+        criteria=criteria,
         n_params=n_params,
-        score=bic + _small_sample_penalty(mixture, n_params, rows),
+        score=criteria.bic + _small_sample_penalty(mixture, n_params, rows),
         held=bool(found.cost[0] > 0),
         converged=True,
         family=family,
         inflation=basis @ theta[0, 0, mixture.blocks[-1]] if family.inflated else None,
     )
+
+
+def _labels_and_order(
+    mixture: Mixture, logs: np.ndarray, found: Expectation
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows' labels, and the components from the largest down."""
+    problem, searched = mixture.problem, mixture.known is None
+    of_units = mixture.labels(logs) if searched else found.shares.argmax(axis=1)
+    labels = problem.per_row(of_units[0])
+    sizes = np.bincount(labels, minlength=problem.n_clusters)
+    if np.isinf(found.cost[0]) or not sizes.all():
+        raise packing_error(problem)
+    ties = first_rows(labels) if searched else np.arange(len(sizes))
+    return labels, np.lexsort((ties, -sizes))
+
+
+def _criteria(found: Expectation, n_params: int, n_rows: int) -> Criteria:
+    llf = float(found.by_unit.sum())
+    bic = -2 * llf + n_params * float(np.log(n_rows))
+    doubt = -2 * float(np.log(found.shares.max(axis=1)).sum())
+    return Criteria(llf, 2 * (n_params - llf), bic, bic + doubt)
 
 
 def count_parameters(mixture: Mixture) -> int:
@@ -122,10 +129,8 @@ def count_parameters(mixture: Mixture) -> int:
 def _small_sample_penalty(mixture: Mixture, n_params: int, rows: np.ndarray) -> float:
     """Return Hurvich and Tsai's (1989) term for each set of rows with one scale."""
     used = n_params - (len(rows) - 1) * mixture.gate.width
-    own = np.sum(
-        ~mixture.common[: mixture.gate_block.start]
-        & (mixture.places[0, : mixture.gate_block.start] >= 0)
-    )
+    first = slice(mixture.gate_block.start)
+    own = np.sum(~mixture.common[first] & (mixture.places[0, first] >= 0))
     if mixture.equal:
         own, rows = used, rows.sum(keepdims=True)
     else:  # the common parameters are divided as the rows are
@@ -151,8 +156,8 @@ def _weighted(rows: Sample, weights: np.ndarray, kept: np.ndarray) -> Sample:
 
 def _least_squares(
     spec: Specification, mixture: Mixture, theta: np.ndarray, shares: np.ndarray
-) -> list[LocalFit]:
-    """Take a last step of EM by orthogonal factorisation, and update `theta`."""
+) -> tuple[list[LocalFit], np.ndarray]:
+    """As `_scored`, by a last, exact step of EM, whose scales go into `theta`."""
     problem, scale = mixture.problem, mixture.blocks[1].start
     linear, rows = problem.sample, mixture.rows_in(shares)
     parts = [
@@ -167,7 +172,7 @@ def _least_squares(
     theta[..., scale] = mixture.log_scales(ssr, rows) + np.log(unit)
     theta[:] = mixture.clip(theta)
     mixture.keep_wide(theta, rows)
-    return planes
+    return planes, np.zeros(len(planes), bool)
 
 
 def _scored(
