@@ -1,5 +1,7 @@
 """The search for a mixture's highest likelihood: a race of many starts."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...runtime.progress import Progress
@@ -17,6 +19,7 @@ _FINALISTS = 3
 # On a subsample, a run this far behind for each parameter may yet be the best.
 _LUCK = 0.5
 _WORST_ROWS = 250
+_QUIET = Effort(n_jobs=1, disp=False)
 
 
 def _best(mixture: Mixture, runs: Runs, count: int = 1) -> np.ndarray:
@@ -32,19 +35,15 @@ def _distinct(
     return order[apart | (np.arange(len(order)) == 0)]
 
 
-def race(
-    mixture: Mixture,
-    theta: np.ndarray,
-    n_jobs: int | None = 1,
-    disp: bool | None = False,
-) -> Runs:
+def race(mixture: Mixture, theta: np.ndarray, effort: Effort = _QUIET) -> Runs:
     """Give every start a few cycles, the better half some more, and a few the rest."""
-    progress = Progress("Starts", len(theta), disp)
-    runs = climb(mixture, theta, _FIRST_CYCLES, ROUGH, n_jobs=n_jobs, progress=progress)
+    progress, n_jobs = Progress("Starts", len(theta), effort.disp), effort.n_jobs
+    rough = effort.tolerance or ROUGH
+    runs = climb(mixture, theta, _FIRST_CYCLES, rough, n_jobs=n_jobs, progress=progress)
     for share, cycles in ((2, HEAT_CYCLES - _FIRST_CYCLES), (5, _FINAL_CYCLES)):
         leaders = _distinct(mixture, runs, -(-len(theta) // share))
         if len(leaders := leaders[~runs.converged[leaders]]):
-            later = climb(mixture, runs.theta[leaders], cycles, ROUGH, n_jobs=n_jobs)
+            later = climb(mixture, runs.theta[leaders], cycles, rough, n_jobs=n_jobs)
             later.steps[:] += runs.steps[leaders]
             for whole, part in zip(runs, later, strict=True):
                 whole[leaders] = part
@@ -79,15 +78,15 @@ def search_mixture(
     labels = first_partitions(arena.problem, effort.n_starts, rng, given)
     if nested is not None:
         labels = np.vstack([labels, split(arena, nested, rng)])
-    pool = starts = race(arena, arena.from_labels(labels), effort.n_jobs, effort.disp)
+    pool = starts = race(arena, arena.from_labels(labels), effort)
     winner = pool.take(_best(arena, pool))
-    trace = [winner.value[0]]
+    trace, quiet = [winner.value[0]], replace(effort, disp=False)
     usual = round(effort.share * _ROUNDS) if len(labels) > 1 else 0
     rounds = usual if effort.refine is None else effort.refine
     while len(trace) <= rounds:
         children = arena.from_labels(rearranged(arena, winner.theta, rng))
         children = np.concatenate([children, relabelled(arena, winner.theta)])
-        pool = Runs.join([pool, race(arena, children, effort.n_jobs)])
+        pool = Runs.join([pool, race(arena, children, quiet)])
         winner = pool.take(_best(arena, pool))
         trace.append(winner.value[0])
         if effort.refine is None and trace[-1] > trace[-2] + SAME_PEAK:
@@ -98,9 +97,10 @@ def search_mixture(
         if arena is not mixture and len(labels) > 1:
             theta = _best_on_more_rows(mixture, arena, rows, pool, rng)
         progress.advance()
-        winner = settle(mixture, theta, 2 * mixture.family.least_squares)
+        if arena is not mixture or not effort.tolerance:
+            winner = _to_the_top(mixture, theta, effort)
         if nested is not None and winner.value < mixture.evaluate(nested)[0]:
-            winner = _grown_on_all_rows(mixture, nested, rng)
+            winner = _grown_on_all_rows(mixture, nested, quiet, rng)
     scale = mixture.problem.n_rows / len(rows)
     report = SearchReport(
         -scale * starts.value,
@@ -111,13 +111,20 @@ def search_mixture(
     return winner, report
 
 
+def _to_the_top(mixture: Mixture, theta: np.ndarray, effort: Effort) -> Runs:
+    """Return the run at its maximum, or as near as the effort asks."""
+    if effort.tolerance:
+        return climb(mixture, theta, _FINAL_CYCLES, effort.tolerance)
+    return settle(mixture, theta, 2 * mixture.family.least_squares)
+
+
 def _grown_on_all_rows(
-    mixture: Mixture, nested: np.ndarray, rng: np.random.Generator
+    mixture: Mixture, nested: np.ndarray, effort: Effort, rng: np.random.Generator
 ) -> Runs:
     """Return the best split of a smaller fit; at worst, that fit itself."""
-    runs = race(mixture, mixture.from_labels(split(mixture, nested, rng)))
+    runs = race(mixture, mixture.from_labels(split(mixture, nested, rng)), effort)
     runs = Runs.join([runs, climb(mixture, nested, 0, ROUGH)])
-    return settle(mixture, runs.theta[[runs.value.argmax()]])
+    return _to_the_top(mixture, runs.theta[[runs.value.argmax()]], effort)
 
 
 def _best_on_more_rows(
