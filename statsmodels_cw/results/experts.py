@@ -108,7 +108,7 @@ class ExpertsResults(ClusterwiseResults):
     def selection(self) -> pd.DataFrame | None:
         """The held-out RMSE of each model tried; None if nothing was chosen."""
         choice = self._analysis.choice
-        if choice is None:
+        if choice is None or not choice.trials:
             return None
         table = pd.DataFrame(list(choice.trials), columns=list(Trial._fields))
         table["chosen"] = [trial == choice.chosen for trial in choice.trials]
