@@ -153,14 +153,17 @@ def test_wide_data_with_two_responses_and_no_constant():
 
 
 def test_weights_count(new):
-    data = curved(400, 3).assign(w=np.tile([1, 1, 1e-4, 0], 100))
-    data.loc[data.w == 0, "y"] = 1e6
-    data.loc[data.w == 1e-4, "y"] += np.random.default_rng(0).normal(0, 60, 100)
-    res = cw.aggregate(cw.clusterwise_ols("y ~ u + v + kind", data, weights="w"))
-    assert res.nobs == 300
-    assert rmse(res.predict(new) - new.y) < 1.2
-    frame = res.get_prediction(new, weights=1).summary_frame()
-    assert 0.9 < coverage(frame, new.y) < 0.99
+    covered = []
+    for seed in 3, 4, 5:  # one data set's coverage varies by two points
+        data = curved(400, seed).assign(w=np.tile([1, 1, 1e-4, 0], 100))
+        data.loc[data.w == 0, "y"] = 1e6
+        data.loc[data.w == 1e-4, "y"] += np.random.default_rng(0).normal(0, 60, 100)
+        res = cw.aggregate(cw.clusterwise_ols("y ~ u + v + kind", data, weights="w"))
+        assert res.nobs == 300
+        frame = res.get_prediction(new, weights=1).summary_frame()
+        assert rmse(frame["mean"] - new.y) < 1.2
+        covered.append(coverage(frame, new.y))
+    assert 0.92 < np.mean(covered) < 0.98
 
 
 def test_known_groups_are_told_from_new_ones():
@@ -218,14 +221,12 @@ def test_models_whose_mean_is_not_linear_are_refused():
         cw.aggregate(cw.clusterwise_panel("y ~ v", data, entity="firm", time="n"))
 
 
-def test_copies_of_rows_add_no_precision():
-    data = curved(60, 4)
-    once, fourfold = (
-        cw.aggregate(cw.clusterwise_ols("y ~ u + v", rows, shared="~ v"))
-        for rows in (data, pd.concat([data] * 4))
-    )
-    assert fourfold.rmse > 0.7 * once.rmse
-    assert fourfold.rmse_se / fourfold.rmse > 0.7 * once.rmse_se / once.rmse
+def test_copies_of_rows_add_no_precision(new):
+    copies = pd.concat([curved(60, 4)] * 4)
+    res = cw.aggregate(cw.clusterwise_ols("y ~ u + v", copies, shared="~ v"))
+    assert res.rmse == pytest.approx(rmse(res.predict(new) - new.y), rel=0.2)
+    # That of 60 normal errors; 240 would halve it.
+    assert res.rmse_se / res.rmse > 0.8 / np.sqrt(2 * 60)
 
 
 def test_forest_matches_scikit_learns_trees():
