@@ -17,8 +17,8 @@ from ..explanation import LEVEL
 from .rivals import Draw, rivals
 
 _TRIAL_STEPS, _STEPS, _FEWEST_HALVINGS = 2, 5, 3
-# The errors' law is only estimated, so a p-value of 5% asks for a share of 2%.
-_MARGIN = 2.5
+# The errors' law is only estimated, so a p-value of 5% asks for a share of 1%.
+_MARGIN = 4
 _PERFECT = 1e-11  # a sum of squares that is all rounding
 
 
@@ -31,9 +31,9 @@ class Gains(NamedTuple):
     @property
     def pvalue(self) -> float:
         """The share of drawn data sets that gain as much, made larger for safety."""
-        reached = np.sum(self.null_statistics >= self.statistic)
-        share = (1 + reached) / (1 + len(self.null_statistics))
-        return float(1 - (1 - share) ** _MARGIN)
+        count = len(self.null_statistics)
+        share = np.mean(self.null_statistics >= self.statistic)
+        return float((1 + count * (1 - (1 - share) ** _MARGIN)) / (1 + count))
 
 
 def weigh_gains(

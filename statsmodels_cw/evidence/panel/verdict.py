@@ -18,7 +18,8 @@ from .gains import Gains, weigh_gains
 from .rivals import series_of
 
 _ROWS, _FEWEST_ENTITIES, _MOST_ENTITIES = 5_000, 50, 400
-_FURTHER_DRAWS, _FURTHER_LEVEL = 99, LEVEL / 2  # a further cluster must beat every draw
+# A further cluster must beat every draw.
+_FURTHER_DRAWS, _FURTHER_LEVEL = 99, LEVEL / 2
 _BACKFITS = 3
 
 
@@ -34,16 +35,13 @@ def weigh_panel(
     Before clusters count as latent they must also beat one curved regression.
     """
     rows = _some_entities(sample.counted(), rng)
-    method = replace(
-        method, jackknife=False, lenient=True, min_size=None
-    ).with_clusters(1)
+    method = replace(method, n_clusters=1, jackknife=False, lenient=True, min_size=None)
     ladder = Ladder(method, rows, rng)
     first, figures = ladder.test(1, n_draws), ladder.figures()
     pvalues, verdict, features = [first.pvalue], "latent", tuple[str, ...]()
     if first.pvalue > LEVEL:
-        series, _ = series_of(
-            rows, ladder.within(1).residuals() / ladder.columns.y_unit
-        )
+        residuals = ladder.within(1).residuals() / ladder.columns.y_unit
+        series, _ = series_of(rows, residuals)
         verdict, features = "single", features_of(series, method.effects)
     elif curved := _with_curve(method, rows):
         ladder = Ladder(*curved, rng)
