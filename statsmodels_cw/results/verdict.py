@@ -85,7 +85,10 @@ def finding(evidence: Evidence) -> str:
         f"{evidence.n_clusters} different regressions {test}."
     )
     if evidence.verdict == "piecewise":
-        text = f"The relation is not linear {test}, with no evidence of latent groups."
+        text = (
+            f"The relation is not linear {test}. One curve explains the data better "
+            "than latent groups do."
+        )
     families = [name for name in evidence.features if name.startswith("family=")]
     return " ".join([text, *(f"Its errors call for {name}." for name in families)])
 
