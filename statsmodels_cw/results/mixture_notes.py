@@ -5,7 +5,7 @@ import numpy as np
 from ..engine.mixture.fit import MixtureFit
 from ..engine.sample import Sample
 
-_ALL_BUT = 0.98
+_ALL_BUT, _NO_CHANCE = 0.98, 1e-7
 
 
 def mixture_notes(fit: MixtureFit, sample: Sample) -> list[str]:
@@ -33,6 +33,12 @@ def mixture_notes(fit: MixtureFit, sample: Sample) -> list[str]:
                         f"In cluster {k}, {shape.name} is at its {end} limit, "
                         f"{limit:g}. The standard errors take it as known."
                     )
+    if fit.has_membership_model and fit.membership_model(sample).min() < _NO_CHANCE:
+        notes.append(
+            "The concomitant variables all but rule out a cluster for some rows "
+            "(separation). A coefficient of the membership logit that does so is only "
+            "known to be large, and its z test means nothing."
+        )
     if not fit.converged:
         notes.append("The search stopped with the likelihood still rising slowly.")
     return notes
