@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 from statsmodels.tools.numdiff import approx_fprime, approx_hess
@@ -120,6 +121,17 @@ def test_prediction_intervals_keep_to_the_range(data, formula, family, options):
     assert family != "negbin" or not (frame.obs_ci_upper % 1).any()
     inside = (frame.obs_ci_lower - 1e-9 <= y) & (y <= frame.obs_ci_upper + 1e-9)
     assert 0.93 < inside.mean() < 0.997
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_a_factor_with_many_levels(data, family):
+    rows = data.assign(f=data.index % 30)
+    res = two("count ~ x + C(f)", rows, family=family).fit_partition("k")
+    law = getattr(sm.families, family.capitalize())()
+    known = sm.GLM.from_formula("count ~ x + C(f)", rows[~rows.k], family=law).fit()
+    assert_allclose(res.params[0], known.params, atol=1e-6)
+    searched = res.model.fit(start_labels="k")
+    assert searched.llf > res.llf
 
 
 def test_single_trials_give_no_confident_components(data):

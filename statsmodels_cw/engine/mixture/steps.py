@@ -1,12 +1,13 @@
 """The step of EM: by Fisher scoring for any family, exact for least squares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from ...families import Working
+from ...local import CrossProducts
 from ...runtime.memory import chunks
 from ..m_step import m_step
 from .likelihood import Likelihood, exponents
@@ -51,15 +52,19 @@ class Mixture(Likelihood):
             found.append(self.maximise(self._guess(shares), shares)[0])
         return np.concatenate(found)
 
+    def _products(self, weights: np.ndarray, factor: float = 1.0) -> CrossProducts:
+        """Return the cross-products under the weights (B, K, n) times a factor."""
+        statistics = self.problem.statistics
+        products = statistics.products(statistics.of_weights(weights) * factor)
+        uncentred = products.squares() + products.weight[:, None] * products.x_mean**2
+        return replace(products, noise=products.noise + _ROUNDING * uncentred)
+
     def _solve(
-        self, sums: np.ndarray, precisions: np.ndarray | None = None
+        self, products: CrossProducts, precisions: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the coefficients (B, K, d - 1) and residual sums of squares."""
-        np.einsum("nii->ni", sums)[:, 1:-1] *= 1 + _ROUNDING
-        matrix, products = self.problem.matrix, self.problem.statistics.products(sums)
-        tuning = np.zeros(
-            (len(sums) // self.problem.n_clusters, self.problem.n_clusters)
-        )
+        matrix = self.problem.matrix
+        tuning = np.zeros(len(products.weight)).reshape(-1, self.problem.n_clusters)
         coef, ssr = m_step(matrix.local, products, tuning, matrix.shared, precisions)
         return coef[..., 0], ssr
 
@@ -97,7 +102,7 @@ class Mixture(Likelihood):
         """Regress the response, on the scale of the linear predictor."""
         theta = np.tile(self._first, (*shares.shape[:2], 1))
         weights = self.problem.per_row(shares) * self._first_weights
-        coef, ssr = self._solve(self.problem.statistics.of_weights(weights))
+        coef, ssr = self._solve(self._products(weights))
         theta[..., self.blocks[0]] = coef
         if self.family.scale_name:
             rows = self.rows_in(shares)
@@ -119,12 +124,12 @@ class Mixture(Likelihood):
 
     def _coefficient_step(self, working: Working, shares: np.ndarray) -> np.ndarray:
         matrix, n = self.problem.matrix, self.problem.n_rows
-        sums = self.problem.statistics.of_weights(shares * working.weight)
-        sums *= matrix.y_unit**2
-        # With the scores in place of the response, the solution is the step.
-        scores = (shares * working.score).reshape(-1, n) @ matrix.z
-        sums[:, -1] = sums[:, :, -1] = scores * matrix.y_unit
-        step = self._solve(sums)[0]
+        products = self._products(shares * working.weight, matrix.y_unit**2)
+        # With the scores in place of the response's moments, the solution is the step.
+        scores = (shares * working.score).reshape(-1, n) @ matrix.z * matrix.y_unit
+        mean = scores[:, :1] / products.weight[:, None] * matrix.intercept
+        moments = scores[:, 1:-1] - scores[:, :1] * products.x_mean
+        step = self._solve(replace(products, y_mean=mean, xy=moments[..., None]))[0]
         reach = np.max(np.abs(step) @ self._extent, axis=1)
         if len(far := np.flatnonzero(reach > _LONGEST_STEP)):
             moves = step[far].reshape(-1, step.shape[2]) @ matrix.z[:, :-1].T
@@ -202,7 +207,7 @@ class LeastSquaresMixture(Mixture):
         weights = problem.per_row(shares)
         weights = weights * problem.weights if problem.weighted else weights
         precisions = np.exp(2 * (self.log_unit - theta[..., scale]))
-        coef, ssr = self._solve(problem.statistics.of_weights(weights), precisions)
+        coef, ssr = self._solve(self._products(weights), precisions)
         theta = theta.copy()
         theta[..., :scale] = coef
         theta[..., scale] = self.log_scales(ssr, rows) + self.log_unit
