@@ -19,11 +19,11 @@ def persistence(residuals: np.ndarray, design: np.ndarray) -> float:
     Fitting takes the slow movements out of the residuals, the more so the slower the
     predictors are. Their autocorrelation is corrected for that, to first order.
     """
-    rho, length = float(first_autocorrelation(residuals)), len(residuals)
-    slow = first_autocorrelation(design).sum()
-    return float(
-        np.clip(rho + (slow * (1 + rho) + 2 * rho) / length, 0, 1 - 1 / length)
-    )
+    length, slow = len(residuals), first_autocorrelation(design).sum()
+    # Solves found = rho - (slow * (1 + rho) + 3 * rho) / length.
+    found = float(first_autocorrelation(residuals))
+    rho = (length * found + slow) / max(length - slow - 3, 1)
+    return float(np.clip(rho, 0, 1 - 1 / length))
 
 
 def persistence_df(rho: float, length: int) -> float:

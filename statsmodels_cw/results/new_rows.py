@@ -1,6 +1,5 @@
 """Assigning and predicting rows whose response is unknown."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,18 @@ from ..assign import check_method
 from ..engine.sample import Sample
 from ..evidence.intervals import Calibration
 from ..inference.prediction import Intervals, calibrated, normal_theory
+from .analysis import Analysis
 from .fitted import Fitted
-from .layout import Request, labelled
+from .layout import Layout, Request, labelled
 from .prediction import PredictionResults, new_weights
 
 
 class NewRows(Fitted):
     """A fit's predictions."""
+
+    def __init__(self, model: Any, layout: Layout, analysis: Analysis) -> None:
+        super().__init__(model, layout, analysis)
+        self._calibrations: dict[tuple[str, bool], Calibration] = {}
 
     @property
     def assign(self) -> str:
@@ -151,10 +155,6 @@ class NewRows(Fitted):
 
         df = min((len(calibration.fits) - 1 for _, calibration in kinds), default=1)
         return forecast.mean, se, df, half_width
-
-    @cached_property
-    def _calibrations(self) -> dict[tuple[str, bool], Calibration]:
-        return {}
 
     def _calibration(self, method: str, by_row: bool) -> Calibration:
         if (method, by_row) not in self._calibrations:
