@@ -157,7 +157,7 @@ def test_weights_count(new):
     for seed in 3, 4, 5:  # one data set's coverage varies by two points
         data = curved(400, seed).assign(w=np.tile([1, 1, 1e-4, 0], 100))
         data.loc[data.w == 0, "y"] = 1e6
-        data.loc[data.w == 1e-4, "y"] += np.random.default_rng(0).normal(0, 60, 100)
+        data.loc[data.w == 1e-4, "y"] += np.random.default_rng(seed).normal(0, 60, 100)
         res = cw.aggregate(cw.clusterwise_ols("y ~ u + v + kind", data, weights="w"))
         assert res.nobs == 300
         frame = res.get_prediction(new, weights=1).summary_frame()
