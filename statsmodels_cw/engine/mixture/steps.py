@@ -14,7 +14,7 @@ from .likelihood import Likelihood, exponents
 
 BATCH_SIZE = 2**16  # numbers in play in one task
 _LONGEST_STEP = 4.0  # of a linear predictor, in its standard deviations
-_ROUNDING = 1e-13  # of a diagonal entry; keeps a singular system solvable
+_ROUNDING = 1e-13  # of a diagonal entry; keeps any working weights solvable
 _FIRST_INFLATION = -1.5
 
 
@@ -207,7 +207,8 @@ class LeastSquaresMixture(Mixture):
         weights = problem.per_row(shares)
         weights = weights * problem.weights if problem.weighted else weights
         precisions = np.exp(2 * (self.log_unit - theta[..., scale]))
-        coef, ssr = self._solve(self._products(weights), precisions)
+        products = problem.statistics.products(problem.statistics.of_weights(weights))
+        coef, ssr = self._solve(products, precisions)
         theta = theta.copy()
         theta[..., :scale] = coef
         theta[..., scale] = self.log_scales(ssr, rows) + self.log_unit
