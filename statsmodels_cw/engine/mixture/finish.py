@@ -69,7 +69,7 @@ def finish(spec: Specification, mixture: Mixture, theta: np.ndarray) -> MixtureF
     rows, sizes, components = mixture.rows_in(shares)[0], np.bincount(labels), []
     for k in order:
         df_resid = int(sizes[k]) - spec.geometry.intercept - planes[k].df_model
-        own = vars(planes[k]) | {"ssr": ssr[k, None], "df_resid": df_resid}
+        own: dict = vars(planes[k]) | {"ssr": ssr[k, None], "df_resid": df_resid}
         own |= {"rows": float(rows[k]), "separated": bool(separated[k])}
         components.append(Component(**own, **_ancillary(mixture, theta[0, k])))
     textbook = family.least_squares and mixture.known is not None
