@@ -7,6 +7,7 @@ import numpy as np
 
 LEVEL = 0.05  # of the homogeneity test
 MAX_CLUSTERS = 8
+_STRONG = 6  # Kass and Raftery's gain in BIC
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,18 @@ def best_of(explanations: Sequence[Explanation]) -> Explanation:
     return min(explanations, key=lambda explanation: explanation.bic)
 
 
+def _fewest_clusters(
+    explanations: Sequence[Explanation], best: Explanation
+) -> Explanation:
+    """Return the simplest explanation of its kind that `best` does not beat strongly."""
+    near = [
+        each
+        for each in explanations
+        if each.verdict == best.verdict and each.bic < best.bic + _STRONG
+    ]
+    return min(near, key=lambda each: (each.n_clusters, each.bic))
+
+
 def compare(
     explanations: Sequence[Explanation],
     n_rows: int,
@@ -74,7 +87,7 @@ def compare(
     pvalue = (1 + np.sum(null >= statistic)) / (1 + n_draws)
     if statistic <= 0:  # a line that is imperfect may still be the best explanation
         pvalue = max(pvalue, 0.5)
-    winner = other if pvalue <= LEVEL else line
+    winner = line if pvalue > LEVEL else _fewest_clusters(explanations, other)
     figures: dict[int, dict[str, float]] = {}
     for each in sorted(explanations, key=lambda e: (e.n_clusters, e.bic)):
         figures.setdefault(each.n_clusters, {"score": each.bic - line.bic})

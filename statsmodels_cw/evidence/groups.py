@@ -97,17 +97,17 @@ def _explanation(
 ) -> Explanation:
     """Score a fit that has `n_params` more than one regression.
 
-    The groups are the observations (Delattre, Lavielle and Poursat, 2014), and a
-    variance counts if it is larger than the noise in one group's coefficient.
+    The groups are the observations (Delattre, Lavielle and Poursat, 2014). Few of them
+    need a correction if they differ by more than the noise in their coefficients.
     """
     count, size = fit.posterior.shape[1:]
     precisions = np.einsum("gii->i", groups.gram[:, : groups.width, : groups.width])
-    n_variances = int(np.sum(fit.variances[0] * precisions > size))
-    penalty = (n_params + n_variances) * np.log(size)
-    penalty += bool(n_variances) * small_sample_correction(2 * count, size)
+    penalty = n_params * np.log(size)
+    if varied := np.any(fit.variances[0] * precisions > size):
+        penalty += small_sample_correction(2 * count, size)
     features = {
         "persistence": rho,
-        "group effects": n_variances,
+        "group effects": varied,
         "unequal variance": fit.t_df < 10,
     }
     named = tuple(name for name, present in features.items() if present)

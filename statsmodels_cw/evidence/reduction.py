@@ -93,6 +93,22 @@ def piled_bounds(y: np.ndarray) -> np.ndarray:
     return high * (y == values[-1]) * 1 - low * (y == values[0])
 
 
+def _heaping_step(y: np.ndarray) -> float:
+    """Return the step of the round numbers on which answers heap up; else zero."""
+    (values, counts), step = np.unique(y, return_counts=True), 0.0
+    while len(values) > 4:  # heaps on fives may in turn heap on tens
+        beside = (counts[:-2] + counts[2:]) / 2
+        heaped = 1 + np.flatnonzero(counts[1:-1] > beside + 3 * np.sqrt(1.5 * beside))
+        if len(heaped) < 3:
+            break
+        values, counts = values[heaped], counts[heaped]
+        gap = np.quantile(np.diff(values), 0.5, method="lower")
+        if np.mean(np.isclose(values / gap, np.round(values / gap))) < 0.5:
+            break
+        step = float(gap)
+    return step
+
+
 def continuous(sample: Sample, rng: np.random.Generator) -> Sample:
     """Draw the responses as they were before any rounding or censoring.
 
@@ -101,7 +117,7 @@ def continuous(sample: Sample, rng: np.random.Generator) -> Sample:
     [basis] = orthogonal(np.c_[np.ones(len(sample)), sample.x])
     responses = []
     for y in sample.y.T:
-        sides, step = piled_bounds(y), rounding_step(y)
+        sides, step = piled_bounds(y), max(rounding_step(y), _heaping_step(y))
         drawn, piled = y + step * rng.uniform(-0.5, 0.5, len(y)), sides != 0
         for _ in range(_IMPUTATIONS * piled.any()):  # stochastic EM for the tobit
             mean = basis @ (drawn @ basis) / len(y)

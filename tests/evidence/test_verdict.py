@@ -142,6 +142,14 @@ def test_the_values_of_a_score_are_not_clusters():
     assert (res.verdict, res.n_clusters) == ("piecewise", 1)
 
 
+@pytest.mark.parametrize("steps", [[1, 5], [1e-6, 5, 10]])
+def test_answers_that_heap_on_round_numbers_are_one_law(steps):
+    data = one_plane(1_000, p=1)
+    step = np.random.default_rng(1).choice(steps, 1_000)
+    heaped = data.assign(y=step * np.round((40 + 8 * data.y) / step))
+    assert cw.homogeneity_test(cw.clusterwise_ols("y ~ .", heaped)).verdict == "single"
+
+
 def counts(rates, shape=np.inf):
     rng = np.random.default_rng(0)
     x = rng.normal(size=500)
