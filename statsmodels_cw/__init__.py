@@ -29,7 +29,7 @@ from .results.mixture import MixtureResults
 from .results.panel import PanelResults
 from .selection import aggregate, cross_validate, homogeneity_test, select
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 clusterwise_ols = ClusterwiseOLS.from_formula
 clusterwise_panel = ClusterwisePanel.from_formula
