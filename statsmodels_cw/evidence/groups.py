@@ -147,6 +147,9 @@ def _several_laws(
     """Explain the groups by a mixture; a cluster of one group is an outlier."""
     sizes = fit.posterior[0].sum(axis=1)
     found = _explanation("latent", groups, fit, (len(sizes) - 1) * (n_own + 1), rho)
+    # With a scale for each group, a cluster of few rows could fit them exactly.
+    rows = fit.posterior[0] @ groups.sizes
+    found = replace(found, penalty=found.penalty + small_sample_correction(n_own, rows))
     if sizes.min() < 1.5:
         found = replace(found, features=(*found.features, "outliers"))
     return _counted_as(found, int(np.sum(sizes >= 1.5)))

@@ -100,7 +100,7 @@ def choose(evidence: Evidence, candidates: Candidates) -> Choice:
         if count == best == 1:
             reason = "no larger number explains the data clearly better"
         elif count == best:
-            reason = f"{count} regressions explain the data best"
+            reason = "so many regressions explain the data best"
         elif wanted.index(count) < wanted.index(best):
             reason = _OF_VALUES
         elif count < best:

@@ -150,6 +150,13 @@ def test_answers_that_heap_on_round_numbers_are_one_law(steps):
     assert cw.homogeneity_test(cw.clusterwise_ols("y ~ .", heaped)).verdict == "single"
 
 
+def test_small_clusters_of_short_groups_do_not_win_by_fitting_exactly():
+    rng, groups = np.random.default_rng(0), np.arange(90) // 3
+    x = rng.normal(size=(90, 5))
+    y = np.where(groups % 2, 3, -3) * x[:, 0] + rng.normal(0, 0.3, 90)
+    assert cw.homogeneity_test(cw.ClusterwisePLS(y, x, groups=groups)).n_clusters == 2
+
+
 def counts(rates, shape=np.inf):
     rng = np.random.default_rng(0)
     x = rng.normal(size=500)
