@@ -140,6 +140,27 @@ def cost_of_trust():
             ]
 
 
+def dear_summaries():
+    y, x, _ = planted(3_000, 300, 3)
+    rng = np.random.default_rng(0)
+    level, side, u = (
+        rng.integers(200, size=4_000),
+        rng.choice([-2, 2], 4_000),
+        rng.normal(size=4_000),
+    )
+    noise = rng.normal(size=200)[level] + rng.normal(0, 0.3, 4_000)
+    levels = pd.DataFrame({"y": side * u + noise, "x": u, "f": level.astype(str)})
+    models = {
+        "3,000 x 300, K = 3": cw.ClusterwiseOLS(y, x, n_clusters=3),
+        "200 levels, 4,000 rows, K = 2": cw.clusterwise_ols(
+            "y ~ x + f", levels, n_clusters=2
+        ),
+    }
+    for name, model in models.items():
+        res, fit = timed(partial(model.fit, disp=False))
+        yield [name, f"{fit:.2f} s", f"{timed(res.summary)[1]:.2f} s"]
+
+
 def first_call():
     data = "import statsmodels_cw as cw; data = cw.datasets.load_cigarettes(); "
     path = os.fspath(cw.datasets.__path__[0]) + "/cigarettes.csv"
@@ -184,6 +205,7 @@ TABLES = {
         "Data|Model, K|Fit|cross_validate|summary|All-default fit and summary|Its time",
         cost_of_trust,
     ),
+    "summaries": ("Many coefficients", "Data|Fit|Summary", dear_summaries),
     "import": (
         "Import, fit and summary on the cigarettes",
         "Script|Wall time|Ratio",

@@ -97,10 +97,8 @@ def choose(evidence: Evidence, candidates: Candidates) -> Choice:
     trials = []
     for count in counts:
         reason = f"it does not fit clearly better than {best}"
-        if count == best == 1:
-            reason = "no larger number explains the data clearly better"
-        elif count == best:
-            reason = "so many regressions explain the data best"
+        if count == best:
+            reason = "no other number explains the data clearly better"
         elif wanted.index(count) < wanted.index(best):
             reason = _OF_VALUES
         elif count < best:
