@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .data import Data
-from .matrix import Design, Term
+from .matrix import Design
 from .table import Table
 
 _STEP = 2e-4  # of a central difference, in standard deviations
@@ -36,7 +36,7 @@ def predictor_changes(data: Data, dummy: bool) -> Iterator[Change]:
     matrices = [m for m in (data.x, data.concomitant) if m is not None]
     owners = {term: j for j in range(len(designs))[::-1] for term in designs[j].slices}
     terms = list(dict.fromkeys(term for design in designs for term in design.slices))
-    sources = {term: _variables(designs[owners[term]], term) for term in terms}
+    sources = {term: designs[owners[term]].keys([term]) for term in terms}
     uses = Counter(name for names in sources.values() for name in names)
     done: set[str] = set()
     for term in terms:
@@ -57,17 +57,9 @@ def predictor_changes(data: Data, dummy: bool) -> Iterator[Change]:
                     designs[owners[t]].is_qualitative((factor,))
                     for t in terms
                     for factor in t
-                    if name in _variables(designs[owners[t]], (factor,))
+                    if name in designs[owners[t]].keys([(factor,)])
                 )
                 yield from _of_variable(data.table, designs, name, labels, dummy)
-
-
-def _variables(design: Design, term: Term) -> list[str]:
-    names = []
-    for name in term:
-        factor = design.factors.get(name)
-        names += [name] if factor is None else [v.key for v in factor.variables]
-    return list(dict.fromkeys(names))
 
 
 def _is_column(data: Data, name: str) -> bool:

@@ -41,17 +41,15 @@ def refuse_leak(
     """Raise if predicting the response would need it; its lags may be used."""
 
     def reads(symbol: Symbol) -> list[str]:
-        factor = factors.get(symbol.name)
-        return (
-            [v.name for v in factor.variables if not v.lag] if factor else [symbol.name]
-        )
+        if symbol.name not in factors:
+            return [symbol.name]
+        return [v.name for v in factors[symbol.name].variables if not v.lag]
 
     used = {name for term in others for symbol in term for name in reads(symbol)}
+    used.add(groups if isinstance(groups, str) else "")
     for names in map(reads, symbols_of(responses)):
         # A response made of several columns, such as a ratio, may share some of them.
-        if len(names) == 1 and (
-            names[0] in used or (isinstance(groups, str) and names[0] == groups)
-        ):
+        if len(names) == 1 and names[0] in used:
             raise ValueError(
                 f"The response {names[0]!r} is also a predictor, a concomitant "
                 "variable or the groups, so predicting it would need it. Leave it out "
@@ -62,9 +60,8 @@ def refuse_leak(
 def as_response(name: str, outcome: Outcome, binomial: bool) -> Outcome:
     """Return a response's values as numbers, or refuse them."""
     values = outcome.values
-    if not outcome.qualitative and (
-        is_numeric(values) or (binomial and values.dtype == bool)
-    ):
+    countable = is_numeric(values) or (binomial and values.dtype == bool)
+    if countable and not outcome.qualitative:
         return Outcome(values.astype(float))
     refuse_numbers_as_text(values, name)
     other = ", or use RegressionMixture(family='binomial')" * (values.dtype == bool)
@@ -89,16 +86,19 @@ def _is_total(values: Values, row: int) -> bool:
     if values.ndim > 1 or values.dtype.kind not in "fiu":
         return False
     total = float(values[row])
+    sample = values[1 : -1 : len(values) // 1_000 + 1].astype(float)
     # The first test is cheap; the second spares a series that doubles.
     return bool(
-        abs(total) > abs(float(values[len(values) // 2]))
+        abs(total) >= 2.5 * np.abs(sample).max(initial=0)
         and np.count_nonzero(np.abs(values) > abs(total) / 2.5) == 1
         and np.isclose(values.sum(dtype=float) - total, total, 1e-3, 0)
     )
 
 
-def checked_weights(weights: np.ndarray) -> np.ndarray:
+def checked_weights(weights: np.ndarray | None) -> np.ndarray | None:
     """Return a copy of the weights, or refuse them."""
+    if weights is None:
+        return None
     weights = weights.astype(float)
     refuse_infinite(weights[:, None], ["weights"])
     if weights.min() < 0:
@@ -108,7 +108,6 @@ def checked_weights(weights: np.ndarray) -> np.ndarray:
         )
     if not weights.any():
         raise ValueError("The weights are all zero. Give some rows a positive one.")
-    require_ordinary_size(weights[:, None], ["weights"], 1e90)
     return weights
 
 
@@ -152,11 +151,9 @@ def require_variation(y: np.ndarray, names: list[str]) -> None:
             )
 
 
-def require_ordinary_size(
-    matrix: np.ndarray, names: list[str], most: float = 1e60
-) -> None:
+def require_ordinary_size(matrix: np.ndarray, names: list[str]) -> None:
     """Raise if a column is so large or so small that its squares' products are lost."""
-    cells = matrix.ravel("K")
+    cells, most = matrix.ravel("K"), 1e60
     with np.errstate(over="ignore"):
         some_large = cells @ cells > most**2
     for j in np.flatnonzero(some_large | (np.abs(matrix[0]) < 1 / most)):
@@ -175,17 +172,19 @@ def require_distinct(names: list[str]) -> None:
         raise ValueError(f"Two columns would be named {name!r}. Rename or drop one.")
 
 
-def group_codes(groups: Values) -> tuple[np.ndarray, pd.Index]:
+def group_codes(groups: Values) -> tuple[np.ndarray | None, pd.Index | None]:
     """Return each row's group, counted from 0, and the groups' names."""
+    if groups is None:
+        return None, None
     refuse_merged(groups, "groups")
     codes, names = pd.factorize(groups)
     return codes, as_index(names)
 
 
-def has_group_dummies(
-    x: np.ndarray, factors: Iterable[np.ndarray], groups: np.ndarray
-) -> bool:
+def has_group_dummies(x: np.ndarray, factors: list[Values], groups: Values) -> bool:
     """Tell whether a factor's codes, or some columns of `x`, single out each group."""
+    if groups is None:
+        return False
     firsts = np.unique(groups, return_index=True)[1]
     for codes in factors:
         own = codes[firsts]

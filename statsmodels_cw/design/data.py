@@ -65,35 +65,28 @@ class Names:
         return self.encoder.periods
 
     @cached_property
-    def _terms(self) -> dict[str, tuple[tuple[str, ...], slice]]:
-        slices = self.encoder.predictors.slices.items()
-        return {":".join(t) or self.column_names[s.start]: (t, s) for t, s in slices}
-
-    @cached_property
     def terms(self) -> dict[str, slice]:
         """Each term's columns in x."""
-        return {name: columns for name, (_, columns) in self._terms.items()}
+        slices = self.encoder.predictors.slices.items()
+        return {":".join(t) or self.column_names[run.start]: run for t, run in slices}
 
     @cached_property
     def term_factors(self) -> dict[str, frozenset[str]]:
         """The names of each term's factors."""
-        return {name: frozenset(term) for name, (term, _) in self._terms.items()}
+        factors = map(frozenset, self.encoder.predictors.terms)
+        return dict(zip(self.terms, factors, strict=True))
 
     @cached_property
     def qualitative_terms(self) -> frozenset[str]:
         """The terms that have a qualitative factor."""
-        has_levels = self.encoder.predictors.is_qualitative
-        return frozenset(n for n, (term, _) in self._terms.items() if has_levels(term))
+        design = self.encoder.predictors
+        return frozenset(map(":".join, filter(design.is_qualitative, design.terms)))
 
     @property
     def levels(self) -> dict[str, list[str]]:
-        """All the levels of each term that is one qualitative factor."""
+        """All the levels of each qualitative factor."""
         factors = self.encoder.predictors.factors.items()
-        return {
-            n: list(map(str, f.levels))
-            for n, f in factors
-            if f.levels and n in self.terms
-        }
+        return {name: list(map(str, f.levels)) for name, f in factors if f.levels}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +110,9 @@ class Data(Names):
     def table(self) -> Table:
         """The variables of these rows."""
         frame = pd.DataFrame(index=self.index) if self.frame is None else self.frame
-        return Table(frame, self.outside)
+        table = Table(frame, self.outside)
+        table.rows = Rows.every(len(self.y), self.index)
+        return table
 
     @cached_property
     def null_space(self) -> NullSpace | None:
@@ -125,12 +120,9 @@ class Data(Names):
         design = self.encoder.predictors
         columns = np.arange(self.x.shape[1])
         if self.regularised or len(columns) >= len(self.x):
-            dummies = [
-                columns[run]
-                for term, run in design.slices.items()
-                if all(design.is_qualitative((name,)) for name in term)
-            ]
-            columns = np.concatenate([columns[:0], *dummies])
+            levels = self.levels.keys()
+            dummies = (term for term in design.terms if levels >= set(term))
+            columns = np.array(design.columns(dummies), int)
         return NullSpace.of(self.x, columns, self.weights)
 
     def without_rows(self) -> "DataWithoutRows":
@@ -168,7 +160,7 @@ def align(values: Any, data: Data, name: str) -> np.ndarray:
     A Series is matched by its index.
     """
     if isinstance(values, str):
-        found = data.table.argument(values, Rows.every(len(data.y), data.index), name)
+        found = data.table.argument(values, name)
     else:
         found = Rows(data.n_given, data.positions, data.index).vector(values, name)
     if (absent := missing_rows(found)).any():

@@ -12,9 +12,8 @@ from .factor import Variable
 from .matrix import Design
 from .messages import listing
 from .rows import IndexLevel
-from .table import Table, as_matrix, as_new_table, has_names
+from .table import Table, as_columns, as_new_table, has_names
 from .time import Calendar, Series
-from .training import read_beside
 from .values import missing_rows, places_of, tidy, to_pandas
 
 
@@ -111,7 +110,7 @@ class Encoder:
                     f"The model has an {name}, and the new rows need theirs. Pass "
                     f"{name}=."
                 )
-        beside = read_beside(table, table.rows, found)
+        beside = table.arguments(found)
         if lags := [v for v in variables if v.lag]:
             self._add_lags(table, beside, lags)
         return table, beside
@@ -126,12 +125,8 @@ class Encoder:
             )
         assert self.calendar is not None
         known = [v for v in lags if v.name in table.names or self.past is None]
-        values = {v.name: v._replace(lag=0).read(table) for v in known}
-        own = Series(beside["time"], beside.get("groups"), values)
-        own.add_lags(table, lags, self.calendar, self.past)
-        if self.past is None and any(
-            missing_rows(table.read(v.key)).any() for v in lags
-        ):
+        Series.of(table, beside, known).add_lags(table, lags, self.calendar, self.past)
+        if self.past is None and any(pd.isna(table[v.key]).any() for v in lags):
             warnings.warn(
                 "Some rows get no prediction, since their earlier periods are not "
                 "among the new rows, and remove_data() dropped the training ones.",
@@ -177,29 +172,28 @@ def _new_table(
     new: Any, design: Design, wanted: set[str], matrices: set[str], name: str
 ) -> Table:
     """Wrap new rows; without a formula, columns that lack names go by position."""
-    new, needed, index = to_pandas(new), design.plain, None
+    new, needed = to_pandas(new), design.plain
     if design.by_position is None:
         return as_new_table(new, wanted, matrices)
-    if (
-        isinstance(new, pd.Series)
-        and len(needed) == 1
-        and needed[0] not in map(str, new.index)
-    ):
+    is_series = isinstance(new, pd.Series)
+    if is_series and len(needed) == 1 and needed[0] not in map(str, new.index):
         new = new.to_frame(needed[0])
-    if has_names(new) or isinstance(new, pd.Series):
+    if has_names(new) or is_series:
         table = as_new_table(new, wanted, matrices)
-        if design.named or all(column in table.names for column in needed):
+        if design.named or table.names.keys() >= set(needed):
             return table
-        new, index = table.frame.to_numpy(), table.frame.index
-    if np.ndim(new := tidy(new)) < 2:
-        new = np.reshape(
-            new, (1, -1) if new.size and len(needed) != 1 else (-1, len(needed))
-        )
-    matrix = as_matrix(new, name)
-    for names in (needed, design.by_position):  # the constant may be left out
-        if len(names) == matrix.shape[1]:
-            return Table.of_matrix(matrix, names, index)
-    raise ValueError(
-        f"The new {name} has {matrix.shape[1]} columns, but the model was built on "
-        f"{len(names)}: {listing(names)}."
-    )
+        new = table.frame
+    elif (new := tidy(new)).ndim < 2:
+        is_row = new.size and len(needed) != 1
+        new = np.reshape(new, (1, -1) if is_row else (-1, len(needed)))
+
+    def names(count: int) -> list[str]:
+        every = design.by_position or []
+        if count not in (len(needed), len(every)):  # the constant may be left out
+            raise ValueError(
+                f"The new {name} has {count} columns, but the model was built on "
+                f"{len(every)}: {listing(every)}."
+            )
+        return needed if count == len(needed) else every
+
+    return as_columns(new, name, names)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from patsy import EvalEnvironment, EvalFactor, PatsyError, Treatment
-from patsy.builtins import __all__ as patsy_names
+import patsy.builtins
+from patsy import EvalEnvironment, PatsyError, Treatment
 from patsy.contrasts import code_contrast_matrix
 
 from .objects import Named
@@ -29,30 +29,20 @@ _BITWISE = {
 def refuse_bitwise(code: str, name: str, env: EvalEnvironment, data: Any) -> None:
     """Refuse ``^``, ``|``, ``&`` and ``~`` on numbers, where they act on the bits."""
     tree = ast.parse(code, mode="eval").body
+    env = env.with_outer_namespace(vars(patsy.builtins))
     for node in ast.walk(tree):
-        if (
-            not isinstance(node, ast.BinOp | ast.UnaryOp)
-            or type(node.op) not in _BITWISE
-        ):
+        if (operator := type(getattr(node, "op", None))) not in _BITWISE:
             continue
         # Inside a call, & and | are logical on zeros and ones too.
-        lenient = node is not tree and isinstance(node.op, ast.BitAnd | ast.BitOr)
+        lenient = node is not tree and operator in (ast.BitAnd, ast.BitOr)
         for operand in ast.iter_child_nodes(node):
-            if isinstance(operand, ast.expr):
-                factor, state = (
-                    EvalFactor(f"({ast.unparse(operand)})"),
-                    dict[str, Any](),
-                )
-                if factor.memorize_passes_needed(state, env):
-                    continue  # a comparison with center(x) cannot be tried yet
-                values = tidy(factor.eval(state, data))
-                if values.dtype != bool and not (
-                    lenient and np.isin(values, [0, 1]).all()
-                ):
-                    raise ValueError(
-                        f"{name!r} would act on the bits of numbers; "
-                        f"{_BITWISE[type(node.op)]}."
-                    )
+            try:
+                values = tidy(env.eval(ast.unparse(operand), inner_namespace=data))
+            except Exception:  # the operator itself, or a fault that is reported later
+                continue
+            if values.dtype != bool and not (lenient and np.isin(values, [0, 1]).all()):
+                cure = _BITWISE[operator]
+                raise ValueError(f"{name!r} would act on the bits of numbers; {cure}.")
 
 
 def is_elementwise(code: str, objects: Mapping[str, Named]) -> bool:
@@ -66,7 +56,7 @@ def is_elementwise(code: str, objects: Mapping[str, Named]) -> bool:
             if not (is_ufunc and ast.unparse(node.value) == "np"):
                 return False
         called = getattr(node, "func", None)
-        if isinstance(called, ast.Name) and called.id not in patsy_names:
+        if isinstance(called, ast.Name) and called.id not in patsy.builtins.__all__:
             return False
     return "_v0" in code and not calls_users_code(objects)
 
@@ -84,11 +74,8 @@ def ignores_other_rows(run: Callable, inputs: list[Values], values: Values) -> b
     rows = set(np.linspace(0, len(values) - 1, 4, dtype=int))
     for variable in [*inputs[-3:], values]:
         column = variable if variable.ndim == 1 else variable[:, 0]
-        ranks = (
-            np.nan_to_num(column)
-            if column.dtype.kind in "fiu"
-            else pd.factorize(column)[0]
-        )
+        is_real = column.dtype.kind in "fiu"
+        ranks = np.nan_to_num(column) if is_real else pd.factorize(column)[0]
         rows |= {ranks.argmin(), ranks.argmax(), missing_rows(variable).argmax()}
     chosen = sorted(rows)
     alone = outputs(run, [variable[chosen] for variable in inputs], contrasts=False)
@@ -99,22 +86,17 @@ def made_up(values: Values) -> np.ndarray:
     """Return a few values like these, of which none can be traced to a row."""
     present = values[~missing_rows(values)]
     if values.ndim > 1:
-        return np.add.outer(
-            _around(present), present.std() * np.sin(range(values.shape[1]))
-        )
+        shape = present.std() * np.sin(range(values.shape[1]))
+        return np.add.outer(_around(present), shape)
     counts = pd.Series(present).value_counts(sort=False)
     levels = counts[counts >= _LEVEL_ROWS]
     if 2 * levels.sum() <= len(present):
         if is_numeric(present):
-            return (
-                _around(present)
-                if values.dtype.kind == "f"
-                else _around(present).round()
-            )
+            numbers = _around(present)
+            return numbers if values.dtype.kind == "f" else numbers.round()
         if (dates := pd.Series(present).infer_objects()).dtype.kind in "mM":
-            return np.array(
-                [dates.mean() + dates.std() * s for s in _STEPS.clip(-4, 4)]
-            )
+            centre, spread = dates.mean(), dates.std()
+            return np.array([centre + spread * step for step in _STEPS.clip(-4, 4)])
         if isinstance(present[0], str):  # the same shape, in other letters and digits
             shape = re.sub(r"[^\W\d]", "a", present[0])
             digits = (str(i % 10) for i in range(len(_STEPS)))
@@ -133,40 +115,28 @@ def _around(values: np.ndarray) -> np.ndarray:
 def outputs(run: Callable, inputs: list[Values], contrasts: bool = True) -> list[Any]:
     """Return what each row gives alone; None where the code fails."""
     found: list[Any] = []
-    for row in range(len(inputs[0])):
+    for row in range(max(map(len, inputs), default=0)):
         found.append(None)
         with suppress(ValueError, IndexError, PatsyError):
             # The row goes in twice, since code may squeeze a single row to a scalar.
             outcome = run([tidy(values[[row, row]]) for values in inputs])
             found[-1] = plain(outcome.values[0])
-            if contrasts and outcome.contrast is not None:
-                coding = code_contrast_matrix(
-                    False, [0, 1, 2], outcome.contrast, Treatment
-                )
+            if contrasts and (contrast := outcome.contrast) is not None:
+                coding = code_contrast_matrix(False, [0, 1, 2], contrast, Treatment)
                 found[-1] = coding.matrix.ravel().tolist()
     return found
 
 
 def plain(value: Any) -> list[float] | str:
     """Return one row's output as numbers, or else as text."""
-    array = np.asarray(value)
-    return (
-        array.astype(float).ravel().tolist()
-        if array.dtype.kind in "fiub"
-        else str(value)
-    )
+    array = np.ravel(value)
+    return array.astype(float).tolist() if array.dtype.kind in "fiub" else str(value)
 
 
 def agree(found: list[Any], expected: list[Any]) -> bool:
     """Compare outputs up to rounding, which may vary with the number of rows."""
-    sizes = [
-        abs(v)
-        for row in expected
-        if isinstance(row, list)
-        for v in row
-        if np.isfinite(v)
-    ]
-    tolerance = 1e-12 * np.median(sizes or 0)
+    sizes = [abs(v) for row in expected if isinstance(row, list) for v in row]
+    tolerance = 1e-12 * np.median([size for size in sizes if size < np.inf] or 0)
     return all(
         len(a) == len(b) and np.allclose(a, b, 1e-9, tolerance, equal_nan=True)
         if isinstance(a, list) and isinstance(b, list)

@@ -1,6 +1,6 @@
 """Training data from a formula, or from arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
@@ -10,269 +10,332 @@ import pandas as pd
 from patsy import EvalEnvironment
 
 from . import checks
-from .checks import is_saved_index
 from .data import Data, with_shared
 from .encoder import Encoder
-from .matrix import Design, Term
+from .factor import Factor, Outcome
+from .matrix import Design, find_constant
+from .messages import listing
 from .rows import IndexLevel, Rows
 from .scope import Scope, capture_environment
 from .syntax import Terms, expand, one_sided, parse, symbols_of
-from .table import Table, as_matrix, as_table, has_names
-from .time import Calendar
-from .training import Training
-from .values import Values, places_of, refuse_infinite, to_pandas
+from .table import Table, as_columns, as_table, frame_beside, has_names
+from .time import Calendar, Series, period_codes
+from .values import missing_rows, to_pandas
 
+_COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
+_LONG_COLUMN = 10_000  # rows from which sharing a column is cheaper than copying it
 _PROBED = 20  # columns, in the search for a row of totals
+_STEMS = {"endog": "y", "exog": "x", "concomitant": "z"}  # of bare columns' names
 
 
 def from_formula(
-    formula: str,
-    data: Any,
-    *,
-    env: EvalEnvironment,
-    subset: Any = None,
-    missing: str = "drop",
-    shared: Any = None,
-    concomitant: Any = None,
-    binomial: bool = False,
-    ensure_constant: bool = False,
-    **given: Any,
+    formula: str, data: Any, *, env: EvalEnvironment, shared: Any = None, **options: Any
 ) -> Data:
     """Build checked training data from a formula; `data` is never changed.
 
-    `given` holds ``weights``, ``groups``, ``time``, ``offset`` and ``exposure``: each
-    a column, which ``.`` then leaves out, or values. With `binomial`, the response may
-    be boolean, or successes and failures. `ensure_constant` adds an intercept if no
-    column is constant.
+    The `options` are those of `_Training`.
     """
     left, right = parse(formula)
     table = as_table(data)
     responses = expand(left, table.names, []) if left else []
     if not responses or () in responses:
         raise ValueError(f"The formula {formula!r} has no response. Write 'y ~ x'.")
-    training = Training(table, table.rows.select(subset), missing, given)
-    scope = Scope(table, env, "time" in training.given)
-    explained = [scope.factor(symbol) for symbol in symbols_of(responses)]
-    taken = training.columns | {v.name for f in explained for v in f.variables}
-    dot = [n for n in table.names if n not in taken and not is_saved_index(table, n)]
+    training = _Training(table, env, **options)
+    explained = [training.scope.factor(symbol) for symbol in symbols_of(responses)]
+    taken = {v.name for factor in explained for v in factor.variables}
+    dot = [n for n in training.free if n not in taken]
+    dot = [n for n in dot if not checks.is_saved_index(table, n)]
     terms = expand(right, table.names, dot, intercept=True)
     if isinstance(shared, str):
         known = set(map(frozenset, terms))
         common = one_sided(shared, "shared", table.names, dot)
         terms += [term for term in common if frozenset(term) not in known]
-    membership = _membership(concomitant, training, dot)
-    sides = training.learn(scope, responses, terms, membership, binomial)
-    response, design, _ = sides
-    y, x = training.build(response), training.build(design, spare=ensure_constant)
-    names = dict.fromkeys([*response.variables, *design.variables])
-    raw = (training.rows.take(table.read(name)) for name in names)
-    found = _assemble(
-        training, sides, x, y, raw, binomial, "Intercept", formula=formula
-    )
+    found = training.read({"endog": responses, "exog": terms}, {}, dot, formula)
     return found if shared is None else with_shared(found, shared, dot)
 
 
 def from_arrays(
-    endog: Any,
-    exog: Any,
-    *,
-    missing: str = "raise",
-    concomitant: Any = None,
-    binomial: bool = False,
-    ensure_constant: bool = False,
-    env: EvalEnvironment | None = None,
-    **given: Any,
+    endog: Any, exog: Any, *, env: Any = None, missing: str = "raise", **options: Any
 ) -> Data:
     """Build checked training data from responses and predictors.
 
-    Two pandas objects are matched by index, in the order of `exog`. The other
-    arguments are those of `from_formula`; a column that one of them names is not a
-    predictor.
+    Two pandas objects are matched by index, in the order of `exog`. The `options` are
+    those of `_Training`; a column that one of them names is not a predictor.
     """
     if isinstance(endog, str):
-        raise TypeError(
-            f"endog is the text {endog!r}. For a formula, use from_formula."
-        )
+        raise TypeError(f"endog is the text {endog!r}. Formulas go to from_formula.")
     if isinstance(getattr(endog, "dtype", None), pd.CategoricalDtype):
+        raise ValueError("endog is qualitative. Regression needs a numeric response.")
+    table = _columns(exog, "exog")
+    if (count := len(endog) if hasattr(endog, "__len__") else 0) != len(table.rows):
         raise ValueError(
-            "The response (endog) is qualitative. Regression needs a numeric response."
-        )
-    table, named = _columns(exog, "exog")
-    if (count := len(endog) if hasattr(endog, "__len__") else 0) != len(table.frame):
-        raise ValueError(
-            f"endog has {count:,} rows and exog has {len(table.frame):,}. Give both "
+            f"endog has {count:,} rows and exog has {len(table.rows):,}. Give both "
             "one row for each observation."
         )
-    if table.rows.index is None and isinstance(endog, pd.Series | pd.DataFrame):
+    if table.rows.index is None and hasattr(endog, "iloc"):
         table.rows = Rows.every(count, endog.index)
-    training = Training(table, table.rows, missing, given)
-    taken = training.columns
-    names = [name for name in table.names if name not in taken]
     if hasattr(endog, "to_pandas"):  # polars has no index to match
         endog = to_pandas(endog).set_axis(table.frame.index)
-    response_names = _set_beside(training, endog, "endog")
-    membership = _membership(concomitant, training, names)
-    scope = Scope(table, env or capture_environment({}), "time" in training.given)
-    logit = training.learn(scope, [], [], membership, binomial, plain=names)[2]
-    y = training.beside["endog"]
-    numbered = ["y"] if y.shape[1] == 1 else _numbered("y", y.shape[1])
-    response = Design.of_columns(response_names or numbered, named=bool(response_names))
-    refuse_infinite(y, response.column_names)
-    design = Design.of_columns(names, named=named)
-    x = training.build(design, spare=ensure_constant)
-    own = x[:, int(ensure_constant) :]
-    design = _with_own_constant(design, _find_constant(own), "x")
-    constant = "Intercept" if "const" in names else "const"
-    return _assemble(
-        training, (response, design, logit), x, y, chain(y.T, own.T), binomial, constant
-    )
+    env = env or capture_environment({})
+    training = _Training(table, env, missing=missing, **options)
+    training.matrices["exog"] = table, training.free
+    return training.read({}, {"endog": endog}, training.free, None)
 
 
-def _columns(source: Any, name: str) -> tuple[Table, bool]:
-    """Wrap a frame, a Series or an array, and tell whether its columns have names."""
+def _columns(source: Any, role: str) -> Table:
+    """Wrap a frame, a Series or an array."""
     source = to_pandas(source)
     if isinstance(source, pd.Series) and source.name is not None:
         source = source.to_frame()
     if has_names(source):
-        return as_table(source), True
-    index = source.index if isinstance(source, pd.Series) else None
-    matrix = as_matrix(source, name)
-    return Table.of_matrix(matrix, _numbered("x", matrix.shape[1]), index), False
+        return as_table(source)
+    return as_columns(source, role, lambda count: _numbered(role, count))
 
 
-def _numbered(stem: str, count: int) -> list[str]:
-    return [f"{stem}{number}" for number in range(1, count + 1)]
+def _numbered(role: str, count: int) -> list[str]:
+    if role == "endog" and count == 1:
+        return ["y"]
+    return [f"{_STEMS[role]}{number}" for number in range(1, count + 1)]
 
 
-def _set_beside(training: Training, source: Any, name: str) -> list[str]:
-    """Keep a matrix in step with the rows, and return its columns' names, if any."""
-    table, named = _columns(training.rows.pair(source, name), name)
-    training.beside[name] = table.matrix(list(table.names))
-    return list(table.names) if named else []
+class _Training:
+    """Reads a model's sides: "endog", "exog" and "concomitant", as terms or matrices.
 
+    `given` holds ``weights``, ``groups``, ``time``, ``offset`` and ``exposure``: each
+    a column or values. With `binomial`, the response may be boolean, or successes and
+    failures. `ensure_constant` adds an intercept if no column is constant.
+    """
 
-def _membership(concomitant: Any, training: Training, dot: list[str]) -> Terms:
-    """Return the terms of a concomitant formula; a matrix goes beside the rows."""
-    if isinstance(concomitant, str):
-        terms = one_sided(concomitant, "concomitant", training.table.names, dot)
-        return [(), *filter(None, terms)]
-    if concomitant is not None:
-        training.concomitant_names = _set_beside(training, concomitant, "concomitant")
-    return []
+    def __init__(
+        self,
+        table: Table,
+        env: EvalEnvironment,
+        *,
+        subset: Any = None,
+        missing: str = "drop",
+        concomitant: Any = None,
+        binomial: bool = False,
+        ensure_constant: bool = False,
+        **given: Any,
+    ) -> None:
+        if missing not in ("drop", "raise"):
+            raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
+        self.table, self.selected = table, table.rows.select(subset)
+        if not len(self.selected):
+            cause = "subset selects none" if len(table.rows) else "the data is empty"
+            raise ValueError(f"There are no rows to fit: {cause}.")
+        self.missing, self.concomitant = missing, concomitant
+        self.binomial, self.ensure_constant = binomial, ensure_constant
+        self.given = {name: value for name, value in given.items() if value is not None}
+        self.scope = Scope(table, env, "time" in self.given)
+        named = {name for name in self.given.values() if isinstance(name, str)}
+        self.free = [name for name in table.names if name not in named]
+        self.matrices: dict[str, tuple[Table, list[str]]] = {}
+        self.factors: dict[str, Factor] = {}
+        self.coded: dict[str, Outcome] = {}
+        self.history: dict[str, Any] = {}  # what the encoder needs for lags
 
+    def read(
+        self,
+        sides: dict[str, Terms],
+        arrays: dict[str, Any],
+        dot: list[str],
+        formula: str | None,
+    ) -> Data:
+        """Drop the incomplete rows, and learn each side from the rest."""
+        table = self.table
+        if isinstance(self.concomitant, str):
+            terms = one_sided(self.concomitant, "concomitant", table.names, dot)
+            sides["concomitant"] = [(), *filter(None, terms)]
+        elif self.concomitant is not None:
+            arrays["concomitant"] = self.concomitant
+        self.sides = sides
+        plain = self._bind()
+        table.rows = self.selected
+        self.beside = table.arguments(self.given)
+        for role, source in arrays.items():
+            own = _columns(table.rows.pair(source, role), role)
+            self.matrices[role] = own, list(own.names)
+        outcomes = self._complete([(table, plain), *self.matrices.values()])
+        responses = {symbol.name for symbol in symbols_of(sides.get("endog", []))}
+        for name, factor in self.factors.items():
+            if name in responses:
+                outcomes[name] = checks.as_response(name, outcomes[name], self.binomial)
+            self.coded[name] = factor.define(table, outcomes[name])
+        return self._assemble(formula)
 
-def _find_constant(x: np.ndarray) -> int | None:
-    suspects = np.flatnonzero((x[0] == x[-1]) & (x[0] != 0))
-    return next((int(j) for j in suspects if (x[:, j] == x[0, j]).all()), None)
+    def _bind(self) -> list[str]:
+        """Make the factors, and return the columns of numbers that need none."""
+        table, plain = self.table, []
+        terms = [term for side in self.sides.values() for term in side]
+        crossed = {symbol for term in terms if len(term) > 1 for symbol in term}
+        for symbol in symbols_of(terms):
+            if symbol.code or symbol in crossed or not table.is_number(symbol.name):
+                self.factors[symbol.name] = self.scope.factor(symbol)
+            else:
+                plain.append(symbol.name)
+        responses = self.sides.get("endog", [])
+        others, groups = terms[len(responses) :], self.given.get("groups")
+        checks.refuse_leak(responses, others, self.factors, groups)
+        # Lags are taken among all the rows, those dropped or not selected too.
+        if lags := [v for f in self.factors.values() for v in f.variables if v.lag]:
+            keys = {n: v for n, v in self.given.items() if n in ("time", "groups")}
+            past = Series.of(table, table.arguments(keys), lags)
+            self.history = {"calendar": Calendar.of(past.time), "past": past}
+            past.add_lags(table, lags, self.history["calendar"])
+        return plain
 
-
-def _with_own_constant(design: Design, place: int | None, stem: str) -> Design:
-    """Let new rows leave out a constant; name bare columns as statsmodels does."""
-    names = design.column_names
-    if not design.named:
-        names = _numbered(stem, len(names) - (place is not None))
-        if place is not None:
-            names.insert(place, "const")
-    terms: list[Term] = [() if j == place else (name,) for j, name in enumerate(names)]
-    return replace(Design.of_columns(names, design.named), terms=terms)
-
-
-def _concomitant(
-    training: Training, design: Design
-) -> tuple[Design | None, np.ndarray | None]:
-    if design.terms:
-        return design, training.build(design)
-    if (z := training.beside.get("concomitant")) is None:
-        return None, None
-    names, place = training.concomitant_names, _find_constant(z)
-    given = _with_own_constant(
-        Design.of_columns(names or [""] * z.shape[1], bool(names)), place, "z"
-    )
-    refuse_infinite(z, given.column_names)
-    design = replace(
-        Design.of_columns(given.plain, given.named), by_position=given.column_names
-    )
-    varying = np.delete(z, [] if place is None else place, axis=1)
-    return design.with_constant("const"), np.c_[np.ones(len(z)), varying]
-
-
-def _assemble(
-    training: Training,
-    sides: tuple[Design, ...],
-    x: np.ndarray,
-    y: np.ndarray,
-    raw: Iterable[Values],
-    binomial: bool,
-    constant_name: str,
-    **fields: Any,
-) -> Data:
-    """Make the last checks; `x` may start with a spare constant."""
-    (response, design, logit), rows, beside = sides, training.rows, training.beside
-    spare = x.shape[1] - len(design.column_names)
-    constant = _find_constant(x[:, spare:])
-    if spare and constant is None:
-        design, constant = design.with_constant(constant_name), 0
-    else:
-        x = x[:, spare:]
-    if not design.terms:
-        raise ValueError("The model has no predictors and no intercept. Add a term.")
-    checks.require_distinct(design.column_names)
-    checks.refuse_total_row(islice(raw, _PROBED))
-    names = response.column_names
-    if binomial and len(names) == 2:
-        labels = rows.positions if rows.index is None else rows.index
-        trials = fields["trials"] = checks.count_trials(y, names, labels)
-        y, names = y[:, :1] / trials[:, None], names[:1]
-    weights = checks.checked_weights(beside["weights"]) if "weights" in beside else None
-    checks.require_variation(y if weights is None else y[weights > 0], names)
-    checks.require_ordinary_size(y, names)
-    checks.require_ordinary_size(x, design.column_names)
-
-    groups = periods = None
-    if "groups" in beside:
-        fields["groups"], groups = checks.group_codes(beside["groups"])
-        dummies = [
-            training.coded[n].values for n, f in design.factors.items() if f.levels
-        ]
-        fields["group_dummies"] = checks.has_group_dummies(x, dummies, fields["groups"])
-    if "time" in beside:
-        periods = Calendar.of(beside["time"]).periods
-        used, fields["time"] = np.unique(
-            places_of(beside["time"], periods), return_inverse=True
+    def _complete(self, plain: list[tuple[Table, list[str]]]) -> dict[str, Outcome]:
+        """Drop the incomplete rows, and return the factors' values on the rest."""
+        table, factors = self.table, self.factors.items()
+        needed = {v.key: v for _, f in factors if not f.reads_gaps for v in f.variables}
+        gaps = {key: missing_rows(v.read(table)) for key, v in needed.items()}
+        gaps |= {name: missing_rows(found) for name, found in self.beside.items()}
+        for source, names in plain:
+            for run, numbers in source.numbers(names):
+                absent = np.isnan(numbers)
+                for j in np.flatnonzero(absent.any(axis=0)) if absent.any() else ():
+                    marks = gaps.setdefault(names[j], np.zeros(len(table.rows), bool))
+                    marks[run] |= absent[:, j]
+        # One gap would otherwise spread to every row through center() or bs().
+        self._drop(gaps, expected={key for key, v in needed.items() if v.lag})
+        for _ in range(2):
+            found = {name: factor.train(table) for name, factor in factors}
+            gaps = {n: missing_rows(found[n].values) for n, f in factors if f.code}
+            if not self._drop(gaps):
+                return found
+        raise ValueError(
+            f"{listing(gaps)} depends on the other rows, and dropping its missing "
+            "values makes more. Compute the column before fitting."
         )
-        periods = periods[used]
-    membership, z = _concomitant(training, logit)
-    sources = {
-        n: v if isinstance(v, str | IndexLevel) else None
-        for n, v in training.given.items()
-    }
-    named = response if response.named else None
-    encoder = Encoder(
-        design,
-        named,
-        membership,
-        sources,
-        groups,
-        periods,
-        training.calendar,
-        training.past,
-    )
-    return Data(
-        encoder=encoder,
-        response_names=names,
-        constant=constant,
-        constant_value=1.0 if constant is None else float(x[0, constant]),
-        n_given=rows.n_given,
-        n_dropped=training.n_dropped,
-        response_lags=design.lags_of(response.variables),
-        y=y,
-        x=x,
-        positions=rows.positions,
-        index=rows.index,
-        frame=training.snapshot(design, x) if design.named else None,
-        outside=training.outside(design, x),
-        weights=weights,
-        concomitant=z,
-        offset=checks.total_offset(beside),
-        **fields,
-    )
+
+    def _drop(self, gaps: Mapping[str, np.ndarray], expected: Any = ()) -> bool:
+        """Drop the rows that any mask marks, and tell whether there were some."""
+        names = sorted((n for n in gaps if gaps[n].any()), key=lambda n: -gaps[n].sum())
+        if not names:
+            return False
+        absent = np.logical_or.reduce([gaps[name] for name in names])
+        if self.missing == "raise" and not set(names) <= set(expected):
+            raise ValueError(
+                f"Values are missing (NaN) in {listing(names)}, in {absent.sum():,} of "
+                f"{len(absent):,} rows. Fill them, or pass missing='drop'."
+            )
+        if absent.all():
+            raise ValueError(
+                "There are no rows left to fit: every row has a missing or undefined "
+                f"value in {listing(names)}. Fill them, or leave that out of the model."
+            )
+        for table in {self.table, *(table for table, _ in self.matrices.values())}:
+            table.rows = table.rows.narrow(~absent)
+        self.beside = {name: values[~absent] for name, values in self.beside.items()}
+        return True
+
+    def _side(self, role: str, spare: bool = False) -> tuple[Design, np.ndarray]:
+        """Return a side's design, and its matrix after a `spare` constant."""
+        if role in self.sides:
+            terms = [tuple([s.name for s in term]) for term in self.sides[role]]
+            design = Design.of(terms, self.factors, self.coded)
+            return design, design.build(self.table, self.coded, spare)
+        table, names = self.matrices[role]
+        matrix = Design.of_columns(names, table.named).build(table, {}, spare)
+        place = None if role == "endog" else find_constant(matrix[:, spare:])
+        if not table.named and place is not None:  # as statsmodels names them
+            names = _numbered(role, len(names) - 1)
+            names.insert(place, "const")
+        return Design.of_columns(names, table.named, place), matrix
+
+    def _predictors(self) -> tuple[Design, np.ndarray]:
+        design, x = self._side("exog", self.ensure_constant)
+        if self.ensure_constant and find_constant(x[:, 1:]) is None:
+            as_formula = design.by_position is None or "const" in design.column_names
+            return design.with_constant("Intercept" if as_formula else "const"), x
+        if not design.terms:
+            raise ValueError(
+                "The model has no predictors and no intercept. Add a term."
+            )
+        return design, x[:, self.ensure_constant :]
+
+    def _membership(self) -> tuple[Design | None, np.ndarray | None]:
+        if self.concomitant is None:
+            return None, None
+        design, z = self._side("concomitant")
+        if design.by_position is None:
+            return design, z
+        varying = z[:, [bool(term) for term in design.terms]]
+        return design.constant_first(), np.c_[np.ones(len(z)), varying]
+
+    def _assemble(self, formula: str | None) -> Data:
+        """Build the matrices, and make the last checks."""
+        rows, beside = self.table.rows, self.beside
+        (response, y), (design, x) = self._side("endog"), self._predictors()
+        membership, z = self._membership()
+        checks.require_distinct(design.column_names)
+        variables = dict.fromkeys([*response.variables, *design.variables])
+        raw = map(self.table.read, variables) if formula else chain(y.T, x.T)
+        checks.refuse_total_row(islice(raw, _PROBED))
+        names, trials = response.column_names, None
+        if self.binomial and len(names) == 2:
+            labels = rows.positions if rows.index is None else rows.index
+            trials = checks.count_trials(y, names, labels)
+            y, names = y[:, :1] / trials[:, None], names[:1]
+        weights = checks.checked_weights(beside.get("weights"))
+        checks.require_variation(y if weights is None else y[weights > 0], names)
+        checks.require_ordinary_size(y, names)
+        checks.require_ordinary_size(x, design.column_names)
+        groups, group_names = checks.group_codes(beside.get("groups"))
+        time, periods = period_codes(beside.get("time"))
+        levels = [self.coded[n].values for n, f in design.factors.items() if f.levels]
+        constant = find_constant(x)
+        sources = {
+            name: value if isinstance(value, str | IndexLevel) else None
+            for name, value in self.given.items()
+        }
+        named = response if response.named else None
+        encoder = Encoder(design, named, membership, sources, group_names, periods)
+        return Data(
+            encoder=replace(encoder, **self.history),
+            formula=formula,
+            response_names=names,
+            constant=constant,
+            constant_value=1.0 if constant is None else float(x[0, constant]),
+            n_given=rows.n_given,
+            n_dropped=len(self.selected) - len(rows),
+            response_lags=design.lags_of(response.variables),
+            group_dummies=checks.has_group_dummies(x, levels, groups),
+            y=y,
+            x=x,
+            positions=rows.positions,
+            index=rows.index,
+            frame=_snapshot(self.table, design, x) if design.named else None,
+            outside=_outside(self.table, design, x),
+            weights=weights,
+            groups=groups,
+            time=time,
+            concomitant=z,
+            offset=checks.total_offset(beside),
+            trials=trials,
+        )
+
+
+def _snapshot(table: Table, design: Design, x: np.ndarray) -> pd.DataFrame:
+    """Keep these rows of the user's frame; long columns of `x` are not copied."""
+    frame, rows = table.frame, table.rows
+    if rows.whole and _COPY_ON_WRITE:
+        return frame.copy(deep=False)
+    if len(rows) < _LONG_COLUMN:
+        return frame.take(rows.positions).rename_axis(columns=frame.columns.name)
+    in_x = design.copies(table)
+    others = frame.iloc[:, in_x < 0].take(rows.positions)
+    return frame_beside(x, in_x, others, frame.columns.copy())
+
+
+def _outside(table: Table, design: Design, x: np.ndarray) -> dict[str, Any]:
+    """Keep these rows of the predictors that are not columns of the frame."""
+    found = {}
+    for factor in design.factors.values():
+        for v in factor.variables:
+            if v.kind == "matrix" and not factor.code and (v.name,) in design.slices:
+                found[v.key] = x[:, design.slices[v.name,]]
+            elif v.key in table.others:
+                found[v.key] = v.read(table).copy()
+    return found

@@ -80,10 +80,8 @@ class Scope(ast.NodeTransformer):
     def _has_rows(self, name: str, value: Any) -> bool:
         """Tell whether `name` is a variable; `value` becomes one if it is as long."""
         table = self.table
-        as_long = isinstance(value, _ARRAYS) and np.shape(value)[:1] == (
-            len(table.rows),
-        )
-        if as_long and name not in table.names:
+        shape = np.shape(value) if isinstance(value, _ARRAYS) else ()
+        if shape[:1] == (len(table.rows),) and name not in table.names:
             table.others[name] = table.rows.pair(value, name)
         return name in table.names or name in table.others
 
@@ -177,10 +175,7 @@ class Scope(ast.NodeTransformer):
         names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
         frames = (isinstance(self.namespace.get(n), pd.DataFrame) for n in names)
         if names.isdisjoint(self.table.names) and any(frames):
-            with (
-                suppress(Exception),
-                np.errstate(all="ignore"),
-            ):  # reported when it runs
+            with suppress(Exception), np.errstate(all="ignore"):  # reported later
                 return self.env.eval(ast.unparse(node))
         return None
 

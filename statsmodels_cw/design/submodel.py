@@ -1,40 +1,23 @@
 """Describe some of a formula's terms to statsmodels, in patsy's own types."""
 
 import keyword
-from functools import partial
 from typing import Any
 
 import patsy
 
-from .factor import Factor, Variable
-from .matrix import Design, Evaluated, Term
+from .matrix import Design, Term
 from .syntax import Symbol, expand, parse, symbols_of
-from .table import Table, as_table
-
-
-class _Learnt(patsy.LookupFactor):
-    """A factor that reads a frame of new rows, with what it learnt in training."""
-
-    def __init__(self, design: Design, name: str) -> None:
-        super().__init__(name)
-        self.design = design
-
-    def eval(self, state: Any, data: Any) -> Any:
-        name = self.name()
-        if isinstance(data, Evaluated):
-            return data[name]
-        factor = self.design.factors.get(name) or Factor(
-            name, None, [Variable(name, "number")]
-        )
-        table = data if isinstance(data, Table) else as_table(data)
-        return self.design.for_patsy(name, factor.encode(table).values)
+from .table import Table
 
 
 def design_info(design: Design, terms: list[Term], table: Table) -> patsy.DesignInfo:
-    """Code `terms` afresh, as patsy would if they were the whole formula."""
-    names = {name for term in terms for name in term if design.is_qualitative((name,))}
-    coded = {name: design.factors[name].evaluate(table) for name in names}
-    return design.info(terms, coded, partial(_Learnt, design))
+    """Code `terms` afresh, with the contrasts that the rows of `table` show."""
+    coded = {
+        name: factor.program()(factor.inputs(table))
+        for name, factor in design.factors.items()
+        if factor.levels and factor.code
+    }
+    return design.info(terms, coded)
 
 
 def build(info: patsy.DesignInfo, table: Table) -> Any:

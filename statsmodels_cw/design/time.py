@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import take
 
 from .factor import Variable
 from .table import Table
@@ -57,6 +59,15 @@ class Calendar:
         return np.r_[counted[which], np.nan][places]
 
 
+def period_codes(time: Values) -> tuple[np.ndarray | None, pd.Index | None]:
+    """Return each row's period, counted from 0, and the periods in order."""
+    if time is None:
+        return None, None
+    periods = Calendar.of(time).periods
+    used, codes = np.unique(places_of(time, periods), return_inverse=True)
+    return codes, periods[used]
+
+
 def _instants(periods: pd.Index, n_known: int | None = None) -> np.ndarray:
     """Place periods on a line; the first `n_known` say whether weekends count."""
     if periods.inferred_type == "string":
@@ -76,11 +87,8 @@ def _instants(periods: pd.Index, n_known: int | None = None) -> np.ndarray:
         ) from None
     seconds = (dates - dates[0]).total_seconds().to_numpy()
     gaps = np.diff(np.sort(seconds[:n_known]))
-    if (
-        len(gaps)
-        and round(gaps.min() / _DAY) == 1
-        and dates[:n_known].day_of_week.max() < 5
-    ):
+    is_daily = len(gaps) and round(gaps.min() / _DAY) == 1
+    if is_daily and dates[:n_known].day_of_week.max() < 5:
         days = dates.tz_localize(None).to_numpy("datetime64[D]")
         return np.busday_count(days[0], days).astype(float)
     return seconds
@@ -113,6 +121,12 @@ class Series:
     groups: Values | None
     values: dict[str, Values]
 
+    @classmethod
+    def of(cls, table: Table, keys: dict[str, Any], lags: list[Variable]) -> "Series":
+        """Copy the lagged variables of `table`, with its "time" and "groups"."""
+        values = {v.name: tidy(v._replace(lag=0).read(table)).copy() for v in lags}
+        return cls(keys["time"].copy(), copy(keys.get("groups")), values)
+
     def add_lags(
         self,
         table: Table,
@@ -132,18 +146,14 @@ class Series:
         if past is None:
             self._require_distinct(own)
         for variable in lags:
-            parts = [
-                s.values.get(variable.name, np.full(len(s.time), np.nan))
-                for s in sources
-            ]
+            name = variable.name
+            parts = [s.values.get(name, np.full(len(s.time), np.nan)) for s in sources]
             values = _joined(parts)
             known = np.flatnonzero(~missing_rows(values) & ~np.isnan(keys))
             known = known[~pd.Index(keys[known]).duplicated()]
             found = pd.Index(keys[known]).get_indexer(own - variable.lag)
             rows = np.r_[known, -1][found]
-            table.others[variable.key] = pd.api.extensions.take(
-                values, rows, allow_fill=True
-            )
+            table.others[variable.key] = take(values, rows, allow_fill=True)
 
     def _require_distinct(self, keys: np.ndarray) -> None:
         repeated = pd.Index(keys).duplicated() & ~np.isnan(keys)

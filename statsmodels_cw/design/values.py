@@ -2,11 +2,10 @@
 
 import re
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
+from pandas.api.types import infer_dtype, is_string_dtype
 
 Values = Any  # an ndarray, or pandas' array of categories, periods or zoned dates
 
@@ -26,11 +25,15 @@ def to_pandas(data: Any) -> Any:
     return data.to_pandas()
 
 
-def tidy(values: Any) -> Values:
-    """Bring nullable, Arrow and object columns to their plain NumPy form."""
+def tidy(values: Any, keep_text: bool = False) -> Values:
+    """Bring nullable, Arrow and object columns to their plain NumPy form.
+
+    `keep_text` spares pandas' own strings, which it tells apart much faster.
+    """
     values = to_pandas(values)
     dtype = getattr(values, "dtype", None)
-    if isinstance(dtype, _KEPT):
+    is_text = isinstance(dtype, pd.StringDtype)
+    if isinstance(dtype, _KEPT) or (keep_text and is_text):
         return pd.array(values, copy=False)
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(float), np.nan)
@@ -41,10 +44,11 @@ def tidy(values: Any) -> Values:
             return values.to_numpy(dtype=float, na_value=np.nan)
         values = values.astype(object)
     array = np.asarray(values)
-    return _from_objects(array.astype(object)) if array.dtype.kind in "OUS" else array
+    return _from_objects(array) if array.dtype.kind in "OUS" else array
 
 
 def _from_objects(array: np.ndarray) -> np.ndarray:
+    array = np.asarray(array, object)
     kind = infer_dtype(array.ravel())
     if kind == "string":
         return array
@@ -87,9 +91,7 @@ def places_of(values: Values, labels: Any) -> np.ndarray:
     if distinct.inferred_type == labels.inferred_type != "interval":
         found = labels.get_indexer(distinct)
     else:
-        places = {
-            key: j for j, label in enumerate(labels) for key in (str(label), label)
-        }
+        places = {key: j for j, own in enumerate(labels) for key in (str(own), own)}
         found = [places.get(value, places.get(str(value), -1)) for value in distinct]
     return np.r_[found, -1].astype(np.intp)[codes]
 
@@ -111,11 +113,9 @@ def as_numbers(values: Values, name: str, cure: str = "") -> np.ndarray:
 
 def refuse_numbers_as_text(values: Values, name: str, alternative: str = "") -> None:
     """Raise if a text column is mostly numbers that pandas could not read."""
-    if values.dtype != object or is_numeric(values):
+    if not is_string_dtype(values.dtype) or is_numeric(values):
         return
-    distinct = np.array(
-        [str(value) for value in pd.factorize(values.ravel())[1]], object
-    )
+    distinct = np.array(list(map(str, pd.factorize(values.ravel())[1])), object)
     sample = distinct[:: len(distinct) // 200 + 1]
     numbers = [text for text in sample if _WRITTEN_NUMBER.fullmatch(text)]
     if not numbers or 2 * len(numbers) < len(sample):
@@ -155,18 +155,3 @@ def refuse_merged(labels: Values, name: str) -> None:
             f"{name!r} holds floats so large that different identifiers may have "
             "merged. Read that column with dtype='Int64' or dtype=str."
         )
-
-
-def refuse_respelt(levels: list[Any], name: str) -> None:
-    """Raise if two levels differ only by spaces, case or the coding of accents."""
-    seen: dict[str, str] = {}
-    for level in (level for level in levels if isinstance(level, str)):
-        key = " ".join(normalize("NFKC", level).split()).rstrip(".")
-        # In a short code, such as the genotype "Aa", case is meant.
-        twin = seen.setdefault(key.casefold() if len(key) > 3 else key, level)
-        if twin != level:
-            raise ValueError(
-                f"{name!r} has the levels {twin!a} and {level!a}, which look like "
-                "one. Spell them alike, for instance with .str.strip().str.lower(); "
-                "if they differ, list them in C(..., levels=)."
-            )

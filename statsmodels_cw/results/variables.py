@@ -37,7 +37,8 @@ def predictors(layout: Layout) -> dict[str, Any]:
     """Return the variables that the equations read, before any transformation."""
     if layout.data.formula is not None:
         given = given_columns(layout)
-        names = layout.data.encoder.predictors.keys
+        design = layout.data.encoder.predictors
+        names = design.keys(design.terms)
         if all(name in given for name in names):  # not so if one is a matrix
             return {name: given[name] for name in names}
     return design_columns(layout)

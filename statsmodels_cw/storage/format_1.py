@@ -23,7 +23,7 @@ from ..design import probes
 from ..design.data import Data, DataWithoutRows
 from ..design.encoder import Encoder
 from ..design.factor import Factor, Variable
-from ..design.matrix import Design, Term
+from ..design.matrix import Design
 from ..design.objects import Named
 from ..design.values import as_index
 from ..engine.exact import LocalFit
@@ -211,10 +211,7 @@ def _encoder(old: Any, responses: list[str], trusted: bool) -> Encoder:
     grouped = old.group_labels is not None
     membership = old.concomitant and _design(old.concomitant, trusted)
     if membership and membership.by_position:
-        varying = Design.of_columns(membership.plain, membership.named)
-        membership = replace(varying, by_position=membership.by_position).with_constant(
-            "const"
-        )
+        membership = membership.constant_first()
     plain = all(name.isidentifier() for name in responses)
     return Encoder(
         _design(old.predictors, trusted),
@@ -229,13 +226,9 @@ def _design(old: Any, trusted: bool) -> Design:
     names = old.column_names
     if hasattr(old, "named"):  # no formula
         place = old.constant[0] if old.constant else None
-        terms: list[Term] = [
-            () if j == place else (name,) for j, name in enumerate(names)
-        ]
+        design = Design.of_columns(names, old.named, place)
         given = names[old.constant_added :]
-        return Design(
-            terms, [1] * len(names), names, {}, old.constant_added, given, old.named
-        )
+        return replace(design, constant_added=old.constant_added, by_position=given)
     variables = {variable.name: _variable(variable) for variable in old.variables}
     terms = list(old.terms.values())
     crossed = {name for term in terms if len(term) > 1 for name in term}

@@ -11,11 +11,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from ..assign import Predictor, classifier, discriminant, features, neighbours, rules
 from ..design import IndexLevel, data, encoder, estimable, factor, matrix, time
 from ..design.objects import Named
+from ..design.table import frame_beside
 from ..engine import exact, fit, scaling
 from ..engine.experts import choice as experts_choice
 from ..engine.experts.method import ExpertsFit
@@ -149,20 +149,12 @@ def _write_data(value: Any) -> dict[str, Any]:
     """Keep only the frame's columns that the model reads, and none of them twice."""
     entry = _DATA.write(value)
     if (frame := entry.get("frame")) is not None:
-        table, design = value.table, value.encoder.predictors
-        used = sorted(
-            table.place(n) for n in value.encoder.variables if n in table.places
-        )
-        in_x = {table.place(name): design.slices[name,].start for name in design.plain}
-        copies = [
-            in_x.get(j, -1) if table.dtypes[j] == np.float64 else -1 for j in used
-        ]
-        own = [j for j, copy in zip(used, copies, strict=True) if copy < 0]
-        entry["frame"] = {
-            "columns": frame.columns[used],
-            "in_x": np.array(copies),
-            "others": frame.iloc[:, own],
-        }
+        table = value.table
+        names = value.encoder.variables & table.places.keys()
+        used = np.array(sorted(map(table.place, names)), int)
+        in_x = value.encoder.predictors.copies(table)[used]
+        own = frame.iloc[:, used[in_x < 0]]
+        entry["frame"] = {"columns": frame.columns[used], "in_x": in_x, "others": own}
     return entry
 
 
@@ -170,11 +162,7 @@ def _read_data(entry: dict[str, Any]) -> Any:
     value = _DATA.read(entry)
     if (stored := entry.get("frame")) is None:
         return value
-    others = (column for _, column in stored["others"].reset_index(drop=True).items())
-    columns = [next(others) if j < 0 else value.x[:, j] for j in stored["in_x"]]
-    frame = pd.DataFrame(dict(enumerate(columns)), range(len(value.x)), copy=False)
-    frame.index, frame.columns = stored["others"].index, stored["columns"]
-    return replace(value, frame=frame)
+    return replace(value, frame=frame_beside(value.x, **stored))
 
 
 # The estimates

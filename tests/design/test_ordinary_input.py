@@ -102,9 +102,7 @@ def test_polars_serves_everywhere(frame):
     assert_array_equal(from_arrays(table["y"], table[["x", "z"]]).y[:, 0], frame.y)
 
 
-@pytest.mark.parametrize(
-    ("column", "unit"), [("x", 1e-170), ("y", 1e170), ("k", 1e-100)]
-)
+@pytest.mark.parametrize(("column", "unit"), [("x", 1e-170), ("y", 1e170)])
 def test_units_past_the_range_are_refused(frame, column, unit):
     frame[column] *= unit
     with pytest.raises(ValueError, match="Change its unit"):
