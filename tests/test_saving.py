@@ -10,6 +10,7 @@ import sys
 import uuid
 import weakref
 import zipfile
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,16 @@ PANEL = ROWS.assign(year=np.arange(60) // 12)
 QUICK = {"n_starts": 2, "refine": 0}
 FORMULA = "y ~ C(kind) + center(x) + bs(z, 3) + np.log(x + 10)"
 TWO = {"n_clusters": 2}
+EFFORT = {
+    "evidence.verdict.N_DRAWS": 19,
+    "evidence.validation.N_FOLDS": 3,
+    "evidence.domain._FOLDS": 3,
+    "evidence.flexible._MOST_STEPS": 2,
+    "evidence.mixed_model.MOST_STEPS": 2,
+    "inference.replicates.N_REPLICATES": 20,
+    "engine.experts.path.N_STEPS": 3,
+    "engine.experts.path._STEPS_AFTER_DROP": 3,
+}
 MODELS = {
     "pls": lambda: cw.clusterwise_pls(FORMULA, ROWS, n_components=[3, 2], **TWO),
     "groups": lambda: cw.clusterwise_ols("y ~ x", ROWS, groups="firm", weights="z"),
@@ -63,6 +74,14 @@ def fit(name="pls", assign="lda"):
 
 def new_rows(name):
     return {"arrays": NEW[["x", "z"]].to_numpy(), "panel": PANEL[:5]}.get(name, NEW)
+
+
+@pytest.fixture(autouse=True)
+def little_effort(monkeypatch):
+    """Save time: copies must agree however rough their figures are."""
+    for name, value in EFFORT.items():
+        module, _, constant = f"statsmodels_cw.{name}".rpartition(".")
+        monkeypatch.setattr(import_module(module), constant, value)
 
 
 @pytest.fixture
@@ -270,11 +289,25 @@ def test_a_penalised_mixture_is_saved(path):
 
     def figures(fit):
         shown = [fit.summary().as_text(), fit.selection.to_csv(), fit.alpha]
+        shown.append(fit.table().as_text())
         return [*shown, fit.params, fit.get_prediction(NEW).summary_frame()]
 
     expected = figures(results)
     for remove_data in (False, True):
         assert_same(figures(reloaded(results, path, remove_data=remove_data)), expected)
+
+
+@pytest.mark.parametrize("name", ["textbook", "groups", "mixture"])
+def test_a_table_made_before_outlives_the_rows(name, path):
+    results = fit(name)
+    expected = results.table()
+    slim = reloaded(results, path, remove_data=True)
+    results.remove_data()
+    for twin in (results, slim):
+        assert twin.table().as_latex() == expected.as_latex()
+        assert twin.table().as_text() == expected.as_text()
+        with pytest.raises(cw.InvalidStatisticError, match="with this digits"):
+            twin.table(digits=1)
 
 
 def test_lags_are_saved_but_do_not_outlive_the_rows(path):
@@ -415,6 +448,7 @@ def test_what_needs_rows_refuses():
         lambda: results.get_prediction(NEW),
         results.predict,
         results.summary,
+        results.table,
         results.augment,
         results.glance,
     ):

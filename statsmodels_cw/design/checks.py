@@ -108,6 +108,7 @@ def checked_weights(weights: np.ndarray | None) -> np.ndarray | None:
         )
     if not weights.any():
         raise ValueError("The weights are all zero. Give some rows a positive one.")
+    require_ordinary_size(weights[:, None], ["weights"], 1e120)
     return weights
 
 
@@ -151,13 +152,13 @@ def require_variation(y: np.ndarray, names: list[str]) -> None:
             )
 
 
-def require_ordinary_size(matrix: np.ndarray, names: list[str]) -> None:
+def require_ordinary_size(x: np.ndarray, names: list[str], most: float = 1e60) -> None:
     """Raise if a column is so large or so small that its squares' products are lost."""
-    cells, most = matrix.ravel("K"), 1e60
+    cells = x.ravel("K")
     with np.errstate(over="ignore"):
         some_large = cells @ cells > most**2
-    for j in np.flatnonzero(some_large | (np.abs(matrix[0]) < 1 / most)):
-        size = max(matrix[:, j].max(), -matrix[:, j].min())
+    for j in np.flatnonzero(some_large | (np.abs(x[0]) < 1 / most)):
+        size = max(x[:, j].max(), -x[:, j].min())
         if size and not 1 / most <= size <= most:
             raise ValueError(
                 f"{names[j]!r} has values of about {size:.0e}, outside the range that "

@@ -12,7 +12,7 @@ def rows_removed(what: str = "This") -> InvalidStatisticError:
     """Explain that `what` needs rows that are gone."""
     return InvalidStatisticError(
         f"{what} needs the training rows, which remove_data() dropped. Standard "
-        "errors, summary() and get_prediction() are kept only if they were computed "
-        "before, with the same arguments. Fit again, or load a file saved with the "
-        "data."
+        "errors, summary(), table() and get_prediction() are kept only if they were "
+        "computed before, with the same arguments. Fit again, or load a file saved "
+        "with the data."
     )

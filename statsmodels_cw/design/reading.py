@@ -150,13 +150,13 @@ class _Training:
         elif self.concomitant is not None:
             arrays["concomitant"] = self.concomitant
         self.sides = sides
-        plain = self._bind()
+        self._bind()
         table.rows = self.selected
         self.beside = table.arguments(self.given)
         for role, source in arrays.items():
             own = _columns(table.rows.pair(source, role), role)
             self.matrices[role] = own, list(own.names)
-        outcomes = self._complete([(table, plain), *self.matrices.values()])
+        outcomes = self._complete()
         responses = {symbol.name for symbol in symbols_of(sides.get("endog", []))}
         for name, factor in self.factors.items():
             if name in responses:
@@ -164,16 +164,14 @@ class _Training:
             self.coded[name] = factor.define(table, outcomes[name])
         return self._assemble(formula)
 
-    def _bind(self) -> list[str]:
-        """Make the factors, and return the columns of numbers that need none."""
-        table, plain = self.table, []
+    def _bind(self) -> None:
+        """Make the factors; a column of numbers that stands alone needs none."""
+        table = self.table
         terms = [term for side in self.sides.values() for term in side]
         crossed = {symbol for term in terms if len(term) > 1 for symbol in term}
         for symbol in symbols_of(terms):
             if symbol.code or symbol in crossed or not table.is_number(symbol.name):
                 self.factors[symbol.name] = self.scope.factor(symbol)
-            else:
-                plain.append(symbol.name)
         responses = self.sides.get("endog", [])
         others, groups = terms[len(responses) :], self.given.get("groups")
         checks.refuse_leak(responses, others, self.factors, groups)
@@ -183,15 +181,18 @@ class _Training:
             past = Series.of(table, table.arguments(keys), lags)
             self.history = {"calendar": Calendar.of(past.time), "past": past}
             past.add_lags(table, lags, self.history["calendar"])
-        return plain
 
-    def _complete(self, plain: list[tuple[Table, list[str]]]) -> dict[str, Outcome]:
+    def _complete(self) -> dict[str, Outcome]:
         """Drop the incomplete rows, and return the factors' values on the rest."""
         table, factors = self.table, self.factors.items()
         needed = {v.key: v for _, f in factors if not f.reads_gaps for v in f.variables}
         gaps = {key: missing_rows(v.read(table)) for key, v in needed.items()}
         gaps |= {name: missing_rows(found) for name, found in self.beside.items()}
-        for source, names in plain:
+        plain = [
+            (table, [s.name for s in symbols_of(side) if s.name not in self.factors])
+            for side in self.sides.values()
+        ]
+        for source, names in [*plain, *self.matrices.values()]:
             for run, numbers in source.numbers(names):
                 absent = np.isnan(numbers)
                 for j in np.flatnonzero(absent.any(axis=0)) if absent.any() else ():

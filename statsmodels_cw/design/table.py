@@ -33,7 +33,7 @@ class Table:
         self.names = dict.fromkeys([*labels, *self.others])
         self.rows = Rows.every(len(frame), frame.index)
         self._tidied: dict[str, Values] = {}
-        self._selections: dict[tuple[str, ...], pd.DataFrame] = {}
+        self._selections: dict[tuple[str, ...], Any] = {}
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
@@ -78,18 +78,20 @@ class Table:
         part, rows = self._selections[key], self.rows
         for run in chunks(len(rows), 1, _RUN):
             chosen = run if rows.whole else as_slice(rows.positions[run])
-            yield run, part.iloc[chosen].to_numpy(float)
+            block = part[chosen]
+            yield run, block.to_numpy(float) if hasattr(block, "iloc") else block
 
-    def _select(self, names: Sequence[str]) -> pd.DataFrame:
+    def _select(self, names: Sequence[str]) -> Any:
+        """Return some columns, in a form that takes the positions of rows."""
         part = self.frame.iloc[:, as_slice([self.place(name) for name in names])]
         dtypes = set(part.dtypes)
         if any(dtype.kind not in "fiub" for dtype in dtypes):
             pairs = zip(part.to_numpy(object).T, names, strict=True)
-            return pd.DataFrame(np.array([as_numbers(*p, _CURE) for p in pairs]).T)
+            return np.array([as_numbers(*pair, _CURE) for pair in pairs], float).T
         if not all(isinstance(dtype, np.dtype) for dtype in dtypes):
-            return pd.DataFrame(part.to_numpy(float, na_value=np.nan), copy=False)
+            return part.to_numpy(float, na_value=np.nan)
         # pandas charges by the column, so short ones are joined once.
-        return part if len(part) > _RUN else pd.DataFrame(part.to_numpy(), copy=False)
+        return part.iloc if len(part) > _RUN else part.to_numpy(float)
 
     def argument(self, values: Any, name: str) -> Values:
         """Read a column, a level of the index, or values given for the rows."""

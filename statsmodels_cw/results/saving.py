@@ -77,8 +77,8 @@ class Saving(Fitted):
     def remove_data(self) -> None:
         """Drop the training rows from these results.
 
-        Coefficients and predictions still work. So do standard errors, the summary
-        and prediction intervals, if they were computed before; the rest refuses.
+        Coefficients and predictions still work. So do standard errors, the summary,
+        the table and prediction intervals, if computed before; the rest refuses.
         A nearest-neighbour rule keeps means of five rows or more in place of its
         rows, with a warning. The model that was fitted is left as it is, and these
         results no longer refer to it.
@@ -137,6 +137,8 @@ class Saving(Fitted):
         has_verdict = analysis.searched or self.n_clusters == 1
         if validated and ("evidence" in known or not has_verdict):
             names += ["glance", "summary"]
+        if "_pooled" in vars(self):  # which only table() fits
+            names.append("table")
         if "covariance" in known:
             of_cluster += ["summary", "fvalue", "f_pvalue"]
         figures = _figures(self, names)

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from ..report.equations import Equations
+from ..report.side_by_side import PaperTable, Section, SectionedTable
 from ..report.tables import Report, Table
 from .trust import untrusted
 
@@ -142,6 +143,10 @@ def _taken_apart(value: Any) -> tuple[Any, ...]:
             return "intervals", value.left, value.right, value.closed
         case pd.api.extensions.ExtensionArray():
             return "extension", value.tolist(), str(value.dtype)
+        case PaperTable():
+            _, (header, sections, title) = value.tables[0].__reduce__()
+            sections = list(map(list, sections))
+            return "paper table", header, sections, title, value.extra_txt
         case Report():
             return "report", value.tables, value.extra_txt, value.headline
         case Table():
@@ -227,6 +232,13 @@ def _report(tables: list[Table], notes: str | None, headline: str) -> Report:
     return report
 
 
+def _paper_table(header: list[str], sections: Any, title: str, notes: str) -> Report:
+    table = SectionedTable(header, [Section(*part) for part in sections], title)
+    report = PaperTable(table, [])
+    report.extra_txt = notes
+    return report
+
+
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "NA": lambda: pd.NA,
     "NaT": lambda: pd.NaT,
@@ -252,5 +264,6 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "extension": _extension,
     "report": _report,
     "table": Table,
+    "paper table": _paper_table,
     "pickle": _unpickled,
 }

@@ -102,11 +102,23 @@ def test_polars_serves_everywhere(frame):
     assert_array_equal(from_arrays(table["y"], table[["x", "z"]]).y[:, 0], frame.y)
 
 
-@pytest.mark.parametrize(("column", "unit"), [("x", 1e-170), ("y", 1e170)])
+@pytest.mark.parametrize(
+    ("column", "unit"), [("x", 1e-170), ("y", 1e170), ("k", 1e-170)]
+)
 def test_units_past_the_range_are_refused(frame, column, unit):
     frame[column] *= unit
     with pytest.raises(ValueError, match="Change its unit"):
         read("y ~ x", frame, weights="k")
+
+
+@pytest.mark.parametrize("build", [cw.clusterwise_ols, cw.regression_mixture])
+def test_the_unit_of_the_weights_changes_nothing(frame, build):
+    frame["y"] += 3 * frame.x * frame.flag
+    usual, tiny, huge = (
+        build("y ~ x", frame, weights=frame.x * unit, n_clusters=2).fit(n_starts=2)
+        for unit in (1, 1e-100, 1e100)
+    )
+    assert_allclose([tiny.params, huge.params], [usual.params] * 2, 1e-6)
 
 
 @pytest.mark.parametrize("build", [cw.clusterwise_ols, cw.clusterwise_pls])
