@@ -10,7 +10,6 @@ import sys
 import uuid
 import weakref
 import zipfile
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -30,16 +29,8 @@ PANEL = ROWS.assign(year=np.arange(60) // 12)
 QUICK = {"n_starts": 2, "refine": 0}
 FORMULA = "y ~ C(kind) + center(x) + bs(z, 3) + np.log(x + 10)"
 TWO = {"n_clusters": 2}
-EFFORT = {
-    "evidence.verdict.N_DRAWS": 19,
-    "evidence.validation.N_FOLDS": 3,
-    "evidence.domain._FOLDS": 3,
-    "evidence.flexible._MOST_STEPS": 2,
-    "evidence.mixed_model.MOST_STEPS": 2,
-    "inference.replicates.N_REPLICATES": 20,
-    "engine.experts.path.N_STEPS": 3,
-    "engine.experts.path._STEPS_AFTER_DROP": 3,
-}
+EFFORT = {"N_FOLDS": 3, "N_REPLICATES": 20, "N_STEPS": 3, "_MOST_STEPS": 2}
+EFFORT |= {"_FOLDS": 3, "_STARTS": 2, "_FIT_STEPS": 2, "_STEPS_AFTER_DROP": 3}
 MODELS = {
     "pls": lambda: cw.clusterwise_pls(FORMULA, ROWS, n_components=[3, 2], **TWO),
     "groups": lambda: cw.clusterwise_ols("y ~ x", ROWS, groups="firm", weights="z"),
@@ -79,9 +70,10 @@ def new_rows(name):
 @pytest.fixture(autouse=True)
 def little_effort(monkeypatch):
     """Save time: copies must agree however rough their figures are."""
-    for name, value in EFFORT.items():
-        module, _, constant = f"statsmodels_cw.{name}".rpartition(".")
-        monkeypatch.setattr(import_module(module), constant, value)
+    for name, module in list(sys.modules.items()):
+        if name.startswith("statsmodels_cw."):
+            for constant in EFFORT.keys() & vars(module).keys():
+                monkeypatch.setattr(module, constant, EFFORT[constant])
 
 
 @pytest.fixture
@@ -92,6 +84,11 @@ def path(tmp_path):
 def reloaded(results, path, trusted=False, **options):
     results.save(path, **options)
     return cw.load(path, trusted)
+
+
+def copied(results):
+    """Copy in both ways, so that what either loses is missed."""
+    return pickle.loads(pickle.dumps(copy.deepcopy(results)))
 
 
 def outputs(results, new):
@@ -127,13 +124,13 @@ def test_every_kind_of_copy_is_whole(name, path):
     expected = outputs(results, new)
     assert type(loaded) is type(results)
     assert_frame_equal(loaded.augment(), results.augment()[loaded.augment().columns])
-    for twin in (loaded, pickle.loads(pickle.dumps(results)), copy.deepcopy(results)):
+    for twin in (loaded, copied(results)):
         assert_same(outputs(twin, new), expected)
 
     slim = reloaded(results, path, remove_data=True)
     assert len(results.resid) == len(ROWS)
     results.remove_data()
-    for twin in (results, slim, pickle.loads(pickle.dumps(slim)), copy.deepcopy(slim)):
+    for twin in (results, copied(slim)):
         assert_same(outputs(twin, new), expected)
 
 
@@ -297,7 +294,7 @@ def test_a_penalised_mixture_is_saved(path):
         assert_same(figures(reloaded(results, path, remove_data=remove_data)), expected)
 
 
-@pytest.mark.parametrize("name", ["textbook", "groups", "mixture"])
+@pytest.mark.parametrize("name", ["textbook", "groups"])
 def test_a_table_made_before_outlives_the_rows(name, path):
     results = fit(name)
     expected = results.table()

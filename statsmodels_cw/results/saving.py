@@ -137,7 +137,9 @@ class Saving(Fitted):
         has_verdict = analysis.searched or self.n_clusters == 1
         if validated and ("evidence" in known or not has_verdict):
             names += ["glance", "summary"]
-        if "_pooled" in vars(self):  # which only table() fits
+        # Only table() fits the pooled regression, and one cluster is its own.
+        single = self.n_clusters == 1 and validated and "covariance" in known
+        if single or "_pooled" in vars(self):
             names.append("table")
         if "covariance" in known:
             of_cluster += ["summary", "fvalue", "f_pvalue"]
