@@ -82,12 +82,13 @@ class Variable(NamedTuple):
         elif self.kind == "boolean" and values.dtype != bool:
             codes = level_codes(values, [False, True], self.name)
             values = tidy(np.array([False, True, None])[codes])
-        elif (
-            self.kind == "integer" and integers and (np.float64(values) % 1 == 0).all()
-        ):
-            values = values if values.dtype in (object, "u8") else values.astype(int)
         elif self.kind in ("number", "integer"):
-            values = as_numbers(values, self.name).astype(float)
+            numbers = as_numbers(values, self.name).astype(float)
+            whole = self.kind == "integer" and (numbers == numbers.round()).all()
+            if not (whole and integers and np.isfinite(numbers).all()):
+                values = numbers
+            elif values.dtype not in (object, np.uint64):  # which hold long identifiers
+                values = values.astype(int)
         elif getattr(values.dtype, "na_value", None) is pd.NA:
             values = tidy(values)
         return pd.Series(values, name=self.name, copy=True).infer_objects()

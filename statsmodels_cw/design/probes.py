@@ -35,10 +35,11 @@ def refuse_bitwise(code: str, name: str, env: EvalEnvironment, data: Any) -> Non
             continue
         # Inside a call, & and | are logical on zeros and ones too.
         lenient = node is not tree and operator in (ast.BitAnd, ast.BitOr)
-        for operand in ast.iter_child_nodes(node):
+        operands = [n for n in ast.iter_child_nodes(node) if isinstance(n, ast.expr)]
+        for operand in operands:
             try:
                 values = tidy(env.eval(ast.unparse(operand), inner_namespace=data))
-            except Exception:  # the operator itself, or a fault that is reported later
+            except Exception:  # it is reported when the whole factor runs
                 continue
             if values.dtype != bool and not (lenient and np.isin(values, [0, 1]).all()):
                 cure = _BITWISE[operator]

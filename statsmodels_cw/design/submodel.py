@@ -12,11 +12,11 @@ from .table import Table
 
 def design_info(design: Design, terms: list[Term], table: Table) -> patsy.DesignInfo:
     """Code `terms` afresh, with the contrasts that the rows of `table` show."""
-    coded = {
-        name: factor.program()(factor.inputs(table))
-        for name, factor in design.factors.items()
-        if factor.levels and factor.code
-    }
+    coded = {}
+    for factor in map(design.factor, {name for term in terms for name in term}):
+        if factor.levels and factor.code:
+            outcome = factor.program()(factor.inputs(table))
+            coded[factor.name] = outcome._replace(values=None)
     return design.info(terms, coded)
 
 

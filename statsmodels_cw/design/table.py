@@ -189,7 +189,9 @@ def as_columns(source: Any, name: str, names: Any) -> Table:
         )
     cure = "Regression needs a numeric response." if name == "endog" else _CURE
     index = source.index if hasattr(source, "iloc") else None
-    frame = pd.DataFrame(as_numbers(array, name, cure), index, copy=False)
+    array = as_numbers(array, name, cure)
+    native = array.astype(array.dtype.newbyteorder("="), copy=False)  # for pandas
+    frame = pd.DataFrame(native, index, copy=False)
     frame.columns = pd.Index(names(frame.shape[1]), object)
     table = Table(frame)
     table.rows, table.named = Rows.every(len(frame), index), False

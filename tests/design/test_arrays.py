@@ -80,6 +80,13 @@ def test_a_long_frame_is_kept_without_its_dropped_rows():
     pd.testing.assert_frame_equal(data.frame, frame[["x", "z"]].dropna())
 
 
+def test_an_instruments_byte_order_changes_nothing():
+    frame = make_frame(20_000)
+    frame.loc[3, "x"] = np.nan
+    data = from_arrays(frame.y, frame[["x", "z"]].to_numpy(">f8"), missing="drop")
+    assert_array_equal(data.x, frame[["x", "z"]].dropna())
+
+
 def test_named_arguments_are_not_predictors(frame):
     exog = frame[["x", "z", "k", "g"]]
     data = from_arrays(frame.y, exog, groups="g", weights="k", concomitant="~ I(2 * z)")
