@@ -199,7 +199,7 @@ def as_columns(source: Any, name: str, names: Any) -> Table:
 
 
 def frame_beside(
-    x: np.ndarray, in_x: Sequence[int], others: pd.DataFrame, columns: pd.Index
+    x: np.ndarray, in_x: np.ndarray, others: pd.DataFrame, columns: pd.Index
 ) -> pd.DataFrame:
     """Join views of the columns `in_x` with `others`, which stand where that is -1."""
     own = (column for _, column in others.reset_index(drop=True).items())
