@@ -15,9 +15,7 @@ from ..engine.exact import LocalFit, fit_cluster
 from ..engine.sample import Sample
 from ..engine.scaling import reciprocal
 from ..local import OLS
-from .least_squares import (
-    weighted_residuals,
-)
+from .least_squares import weighted_residuals
 from .meat import totals
 from .newton_step import newton_step
 
@@ -56,6 +54,8 @@ def weigh_memberships(estimate: Estimate) -> Memberships:
     gain = logsumexp(by_unit + shares, axis=1).sum() - single
     more = pooled.df_resid - sum(cluster.df_resid for cluster in clusters)
     penalty = (more * sample.y.shape[1] + 2 * (len(clusters) - 1)) * np.log(len(labels))
+    # With few rows for each coefficient, BIC needs McQuarrie's (1999) correction.
+    spare = sum(cluster.df_resid - 2 for cluster in clusters)
 
     discriminants = find_discriminants(sample, fit.memberships, pooled)
     joint = by_unit + shares + _log_gate(discriminants, labels)
@@ -70,7 +70,7 @@ def weigh_memberships(estimate: Estimate) -> Memberships:
         max(missing),
         np.stack(step, axis=1),
         np.stack(extra, axis=1),
-        bool(2 * gain > penalty),
+        bool(spare > 0 and 2 * gain * spare > penalty * len(sample)),
         discriminants,
         posterior.argmax(axis=1)[units],
     )

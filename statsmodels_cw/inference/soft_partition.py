@@ -70,10 +70,12 @@ def soften(
             full = fitted(hard.n_clusters, full.fit.labels, n_starts)
     fewer = fitted(hard.n_clusters - 1 if size <= _COSTLY else 1, _merged(full), 1)
     # Wolfe (1971): the likelihood ratio has about twice the usual degrees of freedom.
-    more = cast(MixtureFit, full.fit).n_params - cast(MixtureFit, fewer.fit).n_params
-    df = 2 * max(more - 1, 1)
+    # Bartlett's factor takes out what the parameters fit by chance in a small sample.
+    n_params = cast(MixtureFit, full.fit).n_params
+    df = 2 * max(n_params - cast(MixtureFit, fewer.fit).n_params - 1, 1)
+    factor = max(1 - n_params / len(sample), 0.0)
     critical = stats.chi2.isf(_LEVEL, df)
-    if 2 * (fewer.fit.criterion - full.fit.criterion) > critical:
+    if 2 * factor * (fewer.fit.criterion - full.fit.criterion) > critical:
         common = totals(full.fit.memberships, labels, hard.n_clusters)
         return *_matched(full, linear_sum_assignment(-common)[1]), True
     order = totals(fewer.fit.memberships, labels, hard.n_clusters).argmax(axis=1)

@@ -39,7 +39,7 @@ def fixed(value: float, digits: int = 3) -> str:
     """Format a probability, a share or a test statistic."""
     if math.isnan(value):
         return "n/a"
-    return f"{value:.{digits}f}" if abs(value) < 1e9 else f"{value:.6g}"
+    return f"{value:z.{digits}f}" if abs(value) < 1e9 else f"{value:.6g}"
 
 
 def counted(count: float, noun: str) -> str:

@@ -64,6 +64,8 @@ def _test(
     if known.sum() < 2:
         return np.nan, 0, np.nan, np.nan
     gaps, root, df = np.diff(values[known]), root[known], np.maximum(df[known], 1)
+    # Two exact fits of the same coefficient differ by rounding, as large as its error.
+    gaps[np.abs(gaps) <= 1e-13 * np.abs(values[known]).max()] = 0.0
     wald, count = wald_statistic(gaps, np.diff(root, axis=0))
     if np.isinf(df).all():
         return wald / count, count, np.inf, stats.chi2.sf(wald, count)

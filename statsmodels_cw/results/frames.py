@@ -11,6 +11,7 @@ from ..design import as_frame
 from ..engine.method import TooFewRowsError
 from ..evidence.folds import OutOfFold
 from ..report.tables import Report, Table, number
+from .components import InvalidStatisticError
 from .fitted import Fitted
 
 _LIKELIHOOD = {"logLik": "llf", "AIC": "aic", "BIC": "bic", "ICL": "icl"}
@@ -65,6 +66,11 @@ class Frames(Fitted):
             ``cluster``, ``term``, ``estimate``, ``std.error``, ``statistic`` and
             ``p.value``; with several responses, ``response`` too.
         """
+        if membership and not hasattr(type(self), "concomitant_params"):
+            raise InvalidStatisticError(
+                "Only a mixture has a membership logit. Fit RegressionMixture with "
+                "concomitant='~ z', or leave membership out."
+            )
         alpha, frames = _alpha(conf_level), []
         for part in self._parts:
             columns = {

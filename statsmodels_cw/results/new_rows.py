@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..assign import check_method
+from ..engine.method import TooFewRowsError
 from ..engine.sample import Sample
 from ..evidence.intervals import Calibration
 from ..inference.prediction import Intervals, calibrated, normal_theory
@@ -159,7 +160,13 @@ class NewRows(Fitted):
     def _calibration(self, method: str, by_row: bool) -> Calibration:
         if (method, by_row) not in self._calibrations:
             analysis = self._analysis
-            self._calibrations[method, by_row] = Calibration.of(
-                analysis.validation, analysis.predictor, method, by_row
-            )
+            try:
+                self._calibrations[method, by_row] = Calibration.of(
+                    analysis.validation, analysis.predictor, method, by_row
+                )
+            except TooFewRowsError as error:
+                raise TooFewRowsError(
+                    "Prediction intervals come from cross-validation, and the rows or "
+                    "groups are too few for it. Use predict, or fit a smaller model."
+                ) from error
         return self._calibrations[method, by_row]

@@ -27,7 +27,8 @@ _MAX_TERMS, _MAX_DECIMALS = 40, 7
 
 def _decimals(estimates: np.ndarray, errors: np.ndarray) -> int:
     """Return three decimals, or as many as give the smallest error two digits."""
-    known = errors[errors > 1e-9 * np.abs(estimates)]  # not those of an exact fit
+    largest = np.nanmax(np.abs(estimates), initial=0.0)
+    known = errors[errors > 1e-9 * largest]  # not those of an exact fit
     return max(3, 1 - int(np.floor(np.log10(known.min(initial=1.0)))))
 
 
@@ -269,8 +270,14 @@ class _TableBuilder:
             notes.append("n/a: not identified from that cluster's rows.")
         if hidden := len(self.tests) - n_shown:
             notes.append(f"Not shown: {counted(hidden, 'coefficient')}.")
-        notes.append("Cross-validation predicts held-out rows without their response.")
+        if self.analysis.validation.made:
+            notes.append(
+                "Cross-validation predicts held-out rows without their response."
+            )
         notes += self.results._extra_notes()
         if self.analysis.searched:
-            notes.append(finding(self.analysis.evidence))
+            evidence = self.analysis.evidence
+            notes.append(finding(evidence))
+            if evidence.verdict == "latent" and evidence.n_clusters != self.count:
+                notes.append(f"This fit has {self.count}.")
         return notes
