@@ -15,6 +15,7 @@ from statsmodels.regression.linear_model import (
 )
 
 from ..design import Data, submodel
+from ..design.either_engine import EitherEngine
 from ..design.estimable import NullSpace
 from ..design.table import as_new_table
 from ..results.layout import estimable
@@ -69,7 +70,7 @@ def _describe(data: Data, terms: Sequence[str]) -> tuple[list[Any], Any]:
     design = data.encoder.predictors
     known = dict(zip(data.terms, design.terms, strict=True))
     chosen = [known[name] for name in terms]
-    return chosen, submodel.design_info(design, chosen, data.table)
+    return chosen, EitherEngine(submodel.design_info(design, chosen, data.table))
 
 
 class _FormulaResults(RegressionResultsWrapper):

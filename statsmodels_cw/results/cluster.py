@@ -14,6 +14,7 @@ import pandas as pd
 from statsmodels.regression.linear_model import OLSResults, RegressionResultsWrapper
 from statsmodels.tools.sm_exceptions import EstimationWarning
 
+from ..engine.sample import Sample
 from ..engine.scaling import reciprocal
 from ..inference.estimability import determined
 from ..report.tables import Report
@@ -247,9 +248,31 @@ class ClusterResults(Coefficients, OneCluster, OLSResults, RegressionResultsWrap
         complete[complete] = known
         return replace(request, rows=request.rows.take(known), complete=complete)
 
-    def predict(self, exog: Any = None) -> Any:
-        """Apply this cluster's equation to new rows, or by default to its own."""
-        request = self._request(exog)
+    def _rows_asked(self, exog: Any, transform: bool) -> Request:
+        """Read rows to predict; without `transform`, they are rows of the design."""
+        if transform or exog is None or self._layout.data.formula is None:
+            return self._request(exog)
+        design, names = (
+            np.atleast_2d(np.asarray(exog, float)),
+            self._layout.data.column_names,
+        )
+        if design.shape[1:] != (len(names),):
+            raise ValueError(
+                f"With transform=False, exog needs the {len(names)} columns of params, "
+                f"in their order. Its shape is {design.shape}."
+            )
+        known = np.isfinite(design).all(axis=1)
+        known[known] = self._testable(design[known])
+        x = self._layout.predictors(design[known])
+        index = exog.index if isinstance(exog, pd.DataFrame) else None
+        return Request(Sample(x, x[:, :0]), known, index)
+
+    def predict(self, exog: Any = None, transform: bool = True) -> Any:
+        """Apply this cluster's equation to new rows, or by default to its own.
+
+        With ``transform=False``, `exog` holds the columns that the formula makes.
+        """
+        request = self._rows_asked(exog, transform)
         values = self._analysis.fit.means(request.rows)[:, self.cluster, self._response]
         return labelled(request.filled(values), request.index)
 

@@ -7,15 +7,20 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import stats
-from statsmodels.regression.linear_model import OLSResults, RegressionResultsWrapper
+from statsmodels.regression.linear_model import (
+    OLSResults,
+    PredictionResults,
+    RegressionResultsWrapper,
+)
 from statsmodels.stats.contrast import t_test_pairwise
 from statsmodels.tools.tools import maybe_unwrap_results
 
+from ..design.either_engine import EitherEngine
 from ..inference.base import square_root
-from ..inference.prediction import normal_theory
 from .cluster import ClusterResults
 from .components import InvalidStatisticError
-from .prediction import PredictionResults, new_weights
+from .layout import labelled
+from .prediction import new_weights
 from .statsmodels_model import NoFormula
 
 # statsmodels defines these for OLS alone.
@@ -34,7 +39,8 @@ class LeastSquaresCluster(ClusterResults):
         model = super().model
         model.root = self._layout.in_design_order(self._fit.own_root)
         model.rank = model.root.shape[1]
-        formula = self._layout.data.design_info or NoFormula()
+        info = self._layout.data.design_info
+        formula = NoFormula() if info is None else EitherEngine(info)
         model.data.design_info = model.data.model_spec = formula  # 0.14, and 0.15
         return model
 
@@ -102,27 +108,28 @@ class LeastSquaresCluster(ClusterResults):
         return t_test_pairwise(self, term_name, *args, **options)
 
     def get_prediction(
-        self, exog: Any = None, weights: Any = None
+        self,
+        exog: Any = None,
+        weights: Any = None,
+        *,
+        transform: bool = True,
+        row_labels: Any = None,
     ) -> PredictionResults:
-        """Return predictions with t intervals, for rows known to belong here."""
-        layout, request = self._layout, self._request(exog)
+        """Return statsmodels' prediction results, for rows known to belong here."""
+        layout, request = self._layout, self._rows_asked(exog, transform)
         if exog is None and weights is None:
             weights = self._rows.w
         weights = new_weights(weights, request, self._analysis.fit.scaling.mean_weight)
         x, ones = request.rows.x, np.ones(1 + request.rows.x.shape[1])
         design = layout.in_design_order(np.insert(x, 0, 1.0, axis=1).T, False).T
         se = np.linalg.norm(design / layout.in_design_order(ones) @ self._root, axis=1)
-        df = (
-            self.df_resid
-            if self._covariance.wishart_df is None
-            else self.df_resid_inference
+        mean = self._fit.predict(x)[:, self._response]
+        exact = self._covariance.wishart_df is None
+        return PredictionResults(
+            labelled(request.filled(mean), request.index),
+            labelled(request.filled(se**2), request.index),
+            request.filled(self.scale / weights),
+            df=self.df_resid if exact else self.df_resid_inference,
+            dist="t" if self.use_t else "norm",
+            row_labels=request.index if row_labels is None else row_labels,
         )
-        intervals = normal_theory(
-            self._fit.predict(x)[:, [self._response]],
-            se[:, None],
-            self.scale / weights[:, None],
-            df if self.use_t else np.inf,
-        )
-        name = layout.data.response_names[self._response]
-        own = replace(layout, data=replace(layout.data, response_names=[name]))
-        return PredictionResults(own, request, intervals)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+import statsmodels.formula
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from statsmodels.graphics import regressionplots as plots
@@ -81,6 +82,8 @@ METHODS = {
     "el_test": lambda r: r.el_test(np.array([2.0]), np.array([3])),
     "f_test": lambda r: [r.f_test(PAIR).fvalue, r.f_test(PAIR, np.eye(5)).pvalue],
     "get_influence": lambda r: r.get_influence().summary_frame(),
+    "predict_design": lambda r: r.predict(design(FORMULA)[:3], transform=False),
+    "se_obs": lambda r: r.get_prediction(design(FORMULA)[:3], transform=False).se_obs,
     "get_prediction": lambda r: r.get_prediction(new_rows(r)).summary_frame(),
     "get_robustcov_results": lambda r: [
         r.get_robustcov_results("HC1").pvalues,
@@ -222,3 +225,16 @@ def test_a_cluster_does_not_predict_a_level_that_it_lacks():
     assert_allclose(found, [np.nan, *expected])
     assert cluster.t_test("g[T.b] = g[T.c]").pvalue > 0
     assert np.isnan(cluster.t_test("g[T.b] = 0").pvalue)
+
+
+def test_terms_are_read_under_either_formula_engine(monkeypatch):
+    pytest.importorskip("formulaic")
+    pytest.importorskip("statsmodels", minversion="0.15.0.dev0")
+    ours, theirs = fits(False)
+    chosen = cw.stepwise(FORMULA, DATA).results
+    expected = [numbers(call, theirs) for call in WITH_FORMULA.values()]
+    table = sm.stats.anova_lm(chosen)
+    monkeypatch.setattr(statsmodels.formula.options, "formula_engine", "formulaic")
+    for call, values in zip(WITH_FORMULA.values(), expected, strict=True):
+        assert_allclose(numbers(call, ours), values, 1e-6, 1e-9)
+    pd.testing.assert_frame_equal(sm.stats.anova_lm(chosen), table)
