@@ -149,11 +149,11 @@ def dear_summaries():
         rng.normal(size=4_000),
     )
     noise = rng.normal(size=200)[level] + rng.normal(0, 0.3, 4_000)
-    levels = pd.DataFrame({"y": side * u + noise, "x": u, "f": level.astype(str)})
+    levels = pd.DataFrame({"y": side * u + noise, "x": u, "f": level})
     models = {
         "3,000 x 300, K = 3": cw.ClusterwiseOLS(y, x, n_clusters=3),
         "200 levels, 4,000 rows, K = 2": cw.clusterwise_ols(
-            "y ~ x + f", levels, n_clusters=2
+            "y ~ x + C(f)", levels, n_clusters=2
         ),
     }
     for name, model in models.items():
