@@ -1,7 +1,7 @@
 """Rival explanations of the same rows, and the evidence that comparing them gives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -25,6 +25,16 @@ class Explanation:
     def bic(self) -> float:
         """Schwarz's criterion: lower is better."""
         return float(self.penalty - 2 * self.loglik.sum())
+
+    def counted_as(self, count: int) -> "Explanation":
+        """Return the explanation if only `count` of its parts are populations."""
+        verdict = "latent" if count > 1 else "single"
+        return replace(self, verdict=verdict, n_clusters=max(count, 1))
+
+    def with_outliers(self, count: int) -> "Explanation":
+        """Return a mixture's explanation if `count` of its parts only hold outliers."""
+        named = replace(self, features=self.features + ("outliers",) * (count > 0))
+        return named.counted_as(self.n_clusters - count)
 
 
 @dataclass(frozen=True)

@@ -135,12 +135,6 @@ def _one_law(
     return found
 
 
-def _counted_as(explanation: Explanation, count: int) -> Explanation:
-    """Return a mixture's explanation once only `count` of its parts are populations."""
-    verdict = "latent" if count > 1 else "single"
-    return replace(explanation, verdict=verdict, n_clusters=max(count, 1))
-
-
 def _several_laws(
     groups: GroupProducts, fit: MixedFit, n_own: int, rho: float
 ) -> Explanation:
@@ -150,9 +144,7 @@ def _several_laws(
     # With a scale for each group, a cluster of few rows could fit them exactly.
     rows = fit.posterior[0] @ groups.sizes
     found = replace(found, penalty=found.penalty + small_sample_correction(n_own, rows))
-    if sizes.min() < 1.5:
-        found = replace(found, features=(*found.features, "outliers"))
-    return _counted_as(found, int(np.sum(sizes >= 1.5)))
+    return found.with_outliers(int(np.sum(sizes < 1.5)))
 
 
 def _several_levels(groups: GroupProducts, start: MixedFit, rho: float) -> Explanation:
@@ -164,7 +156,7 @@ def _several_levels(groups: GroupProducts, start: MixedFit, rho: float) -> Expla
     peaks = count_peaks(fit.coef[0, :, 0], sd, shares)
     if peaks == 1:
         found = replace(found, features=(*found.features, "group effects"))
-    return _counted_as(found, peaks)
+    return found.counted_as(peaks)
 
 
 def explain_groups(

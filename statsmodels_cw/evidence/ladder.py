@@ -12,6 +12,7 @@ from ..engine.sample import Sample
 from ..runtime.seeds import Stream
 from .explanation import MAX_CLUSTERS
 
+_MANY = 30  # coefficients in a component
 _CRITERIA_ROWS = 20_000
 _THOROUGH = Effort(n_starts=12, n_jobs=1, disp=False, tolerance=0.1)
 LADDER_EFFORT = Effort(n_starts=4, refine=0, n_jobs=1, disp=False, tolerance=0.1)
@@ -21,10 +22,14 @@ def mixture_ladder(
     method: MixtureMethod, sample: Sample, rng: np.random.Generator
 ) -> list[MixtureFit]:
     """Return the fits with one component, two, and so on while the rows allow."""
-    fits = []
+    fits, n_own = [], 1 + sample.x.shape[1] - len(method.shared)
+    # With fewer rows for many coefficients, a search is slow and finds only noise.
+    most = max(2, len(sample) // (3 * n_own)) if n_own > _MANY else MAX_CLUSTERS
     with suppress(TooFewRowsError):
         fits.append(method.with_clusters(1).fit(sample, LADDER_EFFORT, rng))
-        while len(fits) < MAX_CLUSTERS and method.with_clusters(2).identifies(sample):
+        while len(fits) < min(most, MAX_CLUSTERS) and method.with_clusters(
+            2
+        ).identifies(sample):
             fits.append(method.grow(sample, fits[-1], LADDER_EFFORT, rng))
         _search_again(method, sample, fits, rng)
     return fits

@@ -12,6 +12,7 @@ from .terms import orthogonal, standardised
 
 _ROWS_PER_PREDICTOR = 5  # with fewer, principal components stand in for the predictors
 _MOST_COMPONENTS = 20
+_MOST_DUMMIES = 20
 _MOST_RESPONSES = 3
 _PILE = 0.02  # of the rows, on the least or the greatest value
 _IMPUTATIONS = 15
@@ -60,6 +61,24 @@ def without_gating_predictors(sample: Sample) -> Sample:
 def _residuals(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     [basis] = orthogonal(np.c_[np.ones(len(x)), x - x.mean(axis=0)])
     return y - basis @ (basis.T @ y) / len(y)
+
+
+def without_many_dummies(sample: Sample) -> Sample:
+    """Take the effects of all but the commonest dummies out of the response.
+
+    A level of a few rows cannot show whether its effect differs between clusters.
+    """
+    x = sample.x
+    at_top = x == x.max(axis=0)
+    dummies = np.flatnonzero(np.all(at_top | (x == x.min(axis=0)), axis=0))
+    if len(dummies) <= _MOST_DUMMIES or x.shape[1] > len(x) / 2:
+        return sample
+    rare = dummies[np.argsort(-at_top[:, dummies].var(axis=0))[_MOST_DUMMIES:]]
+    centred = x - x.mean(axis=0)
+    centred /= np.abs(centred).max(axis=0) + 1e-300
+    coef = np.linalg.lstsq(centred.T @ centred, centred.T @ sample.y, rcond=1e-12)[0]
+    y = sample.y - centred[:, rare] @ coef[rare]
+    return replace(sample, x=np.delete(x, rare, axis=1), y=y)
 
 
 def with_few_predictors(sample: Sample) -> Sample:

@@ -12,6 +12,7 @@ from .flexible import Flexible
 from .history import past_errors, switching_prior
 from .regions import likeliest_region
 from .stepwise import (
+    OUTLYING,
     bic,
     error_features,
     error_peaks,
@@ -23,6 +24,7 @@ from .stepwise import (
 )
 from .terms import orthogonal, scale_terms, smooth_terms, standardised
 
+_SPARE_ROWS = 10  # a small component with no more may be outliers, aligned by chance
 _VERY_STRONG = 10  # Kass and Raftery's gain in BIC; with less, no feature is named
 
 
@@ -140,12 +142,15 @@ class _Rows:
             models.append(with_one_scale(own))
         if flexible:
             models = [with_flexible_errors(min(models, key=bic), self.scale_terms)]
-        count = len(fit.clusters)
-        return [
-            self._explanation("latent", count, m, penalty, features + error_features(m))
-            for m in models
-            if m.terms.posterior.sum(axis=1).min() > self.own.shape[1]
-        ]
+        found, width = [], self.own.shape[1]
+        for model in models:
+            rows = model.terms.posterior.sum(axis=1)
+            if rows.min() > width:
+                named = features + error_features(model)
+                whole = self._explanation("latent", len(rows), model, penalty, named)
+                few = (rows < width + _SPARE_ROWS) & (rows < OUTLYING * rows.sum())
+                found.append(whole.with_outliers(int(few.sum())))
+        return found
 
     def _explanation(
         self,

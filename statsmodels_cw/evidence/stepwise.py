@@ -9,7 +9,7 @@ from .explanation import Explanation, best_of, small_sample_correction
 from .flexible import NORMAL, POWER, SKEW, TAILS, Flexible, Parameters
 
 _MOST_SCALE_TERMS = 8
-_OUTLYING = 0.07  # a peak with a smaller share of the rows is a heap of outliers
+OUTLYING = 0.07  # a peak with a smaller share of the rows is a heap of outliers
 
 
 def bic(model: Flexible) -> float:
@@ -39,15 +39,16 @@ def normal_mixture(
     """
     count, design = len(posterior), np.hstack([own, common])
     places = coefficient_places(count, own.shape[1], design.shape[1])
-    choices = np.eye(places.max() + 1)[places]
+    size = places.max() + 1
     weighted = design.T * (posterior * weights)[:, None]
     grams, moments = weighted @ design, weighted @ y
     variances = np.ones(count)
-    for _ in range(1 + (common.size > 0)):  # shared coefficients weigh the components
-        scaled = choices.swapaxes(1, 2) / variances[:, None, None]
-        gram = np.sum(scaled @ grams @ choices, axis=0)
-        gram += 1e-12 * np.diag(gram).max() * np.eye(len(gram))
-        coef = np.linalg.solve(gram, np.einsum("kpd,kd->p", scaled, moments))
+    for _ in range(1 + (common.size > 0 and count > 1)):  # to weigh the components
+        gram, moment = np.zeros((size, size)), np.zeros(size)
+        for k, at in enumerate(places):
+            gram[np.ix_(at, at)] += grams[k] / variances[k]
+            moment[at] += moments[k] / variances[k]
+        coef = np.linalg.solve(gram + 1e-12 * gram.max() * np.eye(size), moment)
         squares = posterior * weights * (y - coef[places] @ design.T) ** 2
         variances = squares.sum(axis=1) / (posterior.sum(axis=1) + 1e-9) + 1e-14
     start = Parameters(
@@ -164,7 +165,7 @@ def count_peaks(centres: np.ndarray, sds: np.ndarray, shares: np.ndarray) -> int
     slopes = np.diff(density)
     valleys = grid[1:-1][(slopes[:-1] < 0) & (slopes[1:] >= 0)]
     masses = np.bincount(np.searchsorted(valleys, centres), shares)
-    return max(1, int(np.sum(masses > _OUTLYING)))
+    return max(1, int(np.sum(masses > OUTLYING)))
 
 
 def error_features(model: Flexible) -> tuple[str, ...]:

@@ -27,6 +27,7 @@ from .reduction import (
     two_valued,
     with_few_predictors,
     without_gating_predictors,
+    without_many_dummies,
 )
 from .rows import explain_rows
 
@@ -64,26 +65,39 @@ def weigh_evidence(
 ) -> Evidence:
     """Compare a line, a curve and mixtures of up to eight regressions."""
     part = distinct_rows(sample, MAX_ROWS, rng, with_rare=expects_continuous(method))
-    part = with_few_predictors(without_gating_predictors(part))
-    shared = method.shared if part.x.shape[1] == sample.x.shape[1] else ()
-    mixture = MixtureMethod(OLS(), Geometry(), shared=shared)
+    part = without_gating_predictors(part)
+    mixture = MixtureMethod(OLS(), Geometry(), shared=method.shared)
     if isinstance(method, MixtureMethod) and not expects_continuous(method):
-        by_response = [
-            explain_family(replace(mixture, family=method.family), part, rng)
-        ]
+        mixture, rows = _reduced(replace(mixture, family=method.family), part)
+        by_response = [explain_family(mixture, rows, rng)]
     else:
         by_response = _explain_responses(mixture, mixture.linearised(part), rng)
     found = [compare(each, len(part), n_draws, rng) for each in by_response]
     return max(found, key=lambda evidence: evidence.statistic)
 
 
+def _reduced(mixture: MixtureMethod, sample: Sample) -> tuple[MixtureMethod, Sample]:
+    """Return the rows on few predictors; only the user's own columns can be shared."""
+    rows = with_few_predictors(sample)
+    if rows.x.shape[1] < sample.x.shape[1]:
+        mixture = replace(mixture, shared=())
+    return mixture, rows
+
+
 def _explain_responses(
     normal: MixtureMethod, sample: Sample, rng: np.random.Generator
 ) -> list[list[Explanation]]:
     """Return the explanations of each response, or of their leading combinations."""
-    if fits_exactly(sample) or (two_valued(sample.y) and sample.groups is None):
-        return [[Explanation("single", 1, np.zeros(1), 0.0)]]
-    responses = single_responses(continuous(sample, rng))
+    only_line = [[Explanation("single", 1, np.zeros(1), 0.0)]]
+    if two_valued(sample.y) and sample.groups is None:
+        return only_line
+    normal, sample = _reduced(normal, sample)
+    if fits_exactly(sample):
+        return only_line
+    sample = continuous(sample, rng)
+    responses = single_responses(
+        sample if normal.shared else without_many_dummies(sample)
+    )
     if sample.groups is not None:
         return [explain_groups(rows, normal.shared, rng) for rows in responses]
     return [

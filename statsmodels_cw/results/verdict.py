@@ -68,7 +68,7 @@ def mimics_sentence(evidence: Evidence) -> str:
     known = [_MIMICS[name] for name in evidence.features if name in _MIMICS]
     if not known:
         return ""
-    tools = [tool for _, tool in known if tool]
+    tools = list(dict.fromkeys(tool for _, tool in known if tool))
     tools += [name for name in evidence.features if name not in _MIMICS]
     text = f"It shows {_joined([name for name, _ in known])}, which can mimic clusters"
     return f"{text}; consider {' and '.join(tools)}." if tools else f"{text}."
