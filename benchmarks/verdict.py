@@ -1,9 +1,10 @@
 """How often the verdict and the chosen K are right, on data of known truth.
 
-``python -m benchmarks.verdict [kinds] [fresh] [real] [--sets 100] [--only TEXT]``
+``python -m benchmarks.verdict [kinds] [fresh] [real] [--sets 100] [--only REGEX]``
 """
 
 import argparse
+import re
 from collections import Counter
 
 import numpy as np
@@ -30,11 +31,11 @@ def outcome(kind, seed):
     The models share one evidence, so only a "piecewise" verdict, where each
     cross-validates its own pieces, needs more than one fit.
     """
-    res = model_for(kind, seed).fit(seed=seed, refine=0, disp=False)
+    res = model_for(kind, seed).fit(1, 0, seed=seed, disp=False)
     counts = [res.n_clusters] * len(MODELS)
     if res.verdict == "piecewise" and kind.n_clusters:
         counts[1:] = [
-            model_for(kind, seed, build).fit(seed=seed, refine=0, disp=False).n_clusters
+            model_for(kind, seed, build).fit(1, 0, seed=seed, disp=False).n_clusters
             for build in MODELS[1:]
         ]
     return res.verdict, counts
@@ -42,7 +43,7 @@ def outcome(kind, seed):
 
 def error_rates(named_kinds, options):
     for name, kind in named_kinds.items():
-        if options.only not in name:
+        if not re.search(options.only, name):
             continue
         seeds = range(1000, 1000 + options.sets)
         found = Parallel(options.jobs)(delayed(outcome)(kind, seed) for seed in seeds)
@@ -60,11 +61,11 @@ def error_rates(named_kinds, options):
 def real_data(options):
     folds = KFold(5, shuffle=True, random_state=0)
     for name in RESPONSES:
-        if options.only not in name:
+        if not re.search(options.only, name):
             continue
         data, formula = load(name)
-        model = cw.clusterwise_pls(formula, data)
-        splits, res = list(folds.split(data)), model.fit(disp=False)
+        splits = list(folds.split(data))
+        res = cw.clusterwise_pls(formula, data).fit(disp=False)
         errors = []
         for count in (1, "auto"):
             squares = []
@@ -73,7 +74,7 @@ def real_data(options):
                 predicted = part.fit(disp=False).predict(data.iloc[test])
                 squares += list((predicted - data[RESPONSES[name]].iloc[test]) ** 2)
             errors.append(f"{np.sqrt(np.mean(squares)):.4g}")
-        yield [name, len(data), getattr(res, "verdict", ""), res.n_clusters, *errors]
+        yield [name, len(data), res.verdict, res.n_clusters, *errors]
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ class Explanation:
     penalty: float
     # What it needs besides normal errors of one variance, such as "skew".
     features: tuple[str, ...] = ()
+    n_parts: int = 1  # of a mixture in which some are no populations
 
     @property
     def bic(self) -> float:
@@ -29,7 +30,9 @@ class Explanation:
     def counted_as(self, count: int) -> "Explanation":
         """Return the explanation if only `count` of its parts are populations."""
         verdict = "latent" if count > 1 else "single"
-        return replace(self, verdict=verdict, n_clusters=max(count, 1))
+        return replace(
+            self, verdict=verdict, n_clusters=max(count, 1), n_parts=self.n_clusters
+        )
 
     def with_outliers(self, count: int) -> "Explanation":
         """Return a mixture's explanation if `count` of its parts only hold outliers."""
@@ -101,6 +104,8 @@ def compare(
     figures: dict[int, dict[str, float]] = {}
     for each in sorted(explanations, key=lambda e: (e.n_clusters, e.bic)):
         figures.setdefault(each.n_clusters, {"score": each.bic - line.bic})
+    for each in sorted(explanations, key=lambda e: e.bic):
+        figures.setdefault(each.n_parts, {"score": each.bic - line.bic})
     return Evidence(
         winner.verdict,
         winner.n_clusters,
