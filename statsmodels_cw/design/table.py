@@ -76,7 +76,7 @@ class Table:
         if (key := tuple(names)) not in self._selections:
             self._selections[key] = self._select(names)
         part, rows = self._selections[key], self.rows
-        for run in chunks(len(rows), 1, _RUN):
+        for run in chunks(len(rows), min(len(names), 16), 16 * _RUN):
             chosen = run if rows.whole else as_slice(rows.positions[run])
             block = part[chosen]
             yield run, block.to_numpy(float) if hasattr(block, "iloc") else block
