@@ -56,8 +56,6 @@ def fit_columns(
     # statsmodels' own fit inverts the columns unscaled, and loses the cube of a year.
     scale = lengths(model.wexog)
     span = Span(model.wexog / scale)
-    if span.rank < len(scale):
-        return model.fit()
     root = span.root / scale[:, None]
     model.pinv_wexog, model.normalized_cov_params = root @ span.basis.T, root @ root.T
     model.rank = span.rank

@@ -132,3 +132,15 @@ def test_searched_cluster_gets_no_pvalue(frame):
 def test_refusals(frame, formula, options, message):
     with pytest.raises(ValueError, match=message):
         cw.stepwise(formula, frame, **options)
+
+
+def test_an_empty_cell_does_not_cost_the_cube_of_a_year():
+    data = pd.DataFrame({"t": np.arange(1980.0, 2020), "a": [0, 0, 0, 1, 1] * 8})
+    data["b"] = [0, 1, 2, 0, 1] * 8
+    noise = np.random.default_rng(0).normal(size=40) / 10
+    data["y"] = ((data.t - 2000) / 10) ** 3 + 5 * data.a * data.b + noise
+    found = cw.stepwise("y ~ t + I(t**2) + I(t**3) + C(a) * C(b)", data, "backward")
+    assert "C(a):C(b)" in found.terms
+    last = found.history.iloc[-1]
+    assert found.results.ssr == pytest.approx(last["ssr"], rel=1e-6)
+    assert found.results.df_resid == last["df_resid"]
