@@ -106,3 +106,13 @@ def test_members_are_groups_or_else_rows():
     assert res.members()[1] == [f"firm {i}" for i in range(18, 30)]
     res = cw.clusterwise_ols("y ~ x", rows).fit_partition("kind")
     assert res.members()[1][:2] == ["r144", "r146"]
+
+
+def test_the_table_gives_the_finding_without_advice():
+    x, noise = np.random.default_rng(0).normal(size=(2, 200))
+    data = {"x": x, "y": x + noise * np.exp(x)}
+    res = cw.clusterwise_ols("y ~ x", data, n_clusters=2).fit()
+    table = " ".join(str(res.table()).split())
+    assert "HC3" in str(res.summary())
+    assert "HC3" not in table
+    assert "One linear regression" in table

@@ -277,7 +277,8 @@ class _TableBuilder:
         notes += self.results._extra_notes()
         if self.analysis.searched:
             evidence = self.analysis.evidence
-            notes.append(finding(evidence))
+            # A paper's reader needs the finding, without the advice to its author.
+            notes.append(finding(replace(evidence, features=())))
             if evidence.verdict == "latent" and evidence.n_clusters != self.count:
                 notes.append(f"This fit has {self.count}.")
         return notes
