@@ -1,9 +1,9 @@
 """Simulated data of known truth, written without sight of the procedure."""
 
-from .kinds import Kind, frame
-
 import numpy as np
 from scipy import signal, special
+
+from .kinds import Kind, frame
 
 
 def correlated(rng, n, p, rho):

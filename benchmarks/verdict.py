@@ -84,7 +84,16 @@ if __name__ == "__main__":
     parser.add_argument("--only", default="")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
-    header = "Kind|Truth|single|piecewise|latent|K right: OLS|PLS|Mixture".split("|")
+    header = [
+        "Kind",
+        "Truth",
+        "single",
+        "piecewise",
+        "latent",
+        "K right: OLS",
+        "PLS",
+        "Mixture",
+    ]
     for part in options.parts:
         if part == "real":
             columns = ["Data", "Rows", "Verdict", "K", "RMSE, one cluster", "Defaults"]

@@ -69,7 +69,7 @@ def best_of(explanations: Sequence[Explanation]) -> Explanation:
 def _fewest_clusters(
     explanations: Sequence[Explanation], best: Explanation
 ) -> Explanation:
-    """Return the simplest explanation of its kind that `best` does not beat strongly."""
+    """Return the simplest explanation that `best` does not beat strongly."""
     near = [
         each
         for each in explanations

@@ -11,7 +11,7 @@ from ..engine.sample import Sample
 from .explanation import Explanation, best_of
 from .groups import explain_groups
 from .history import past_errors
-from .ladder import LADDER_EFFORT, mixture_ladder
+from .ladder import fit_mixture, mixture_ladder
 from .regions import likeliest_region
 from .stepwise import normal_law, with_any_law, with_flexible_errors
 from .terms import scale_terms, smooth_terms, standardised
@@ -65,7 +65,7 @@ class _Rivals:
         """Return the best family's fit with one component."""
         single, own = replace(self.method, n_clusters=1, shared=()), self.method.family
         fits = [
-            replace(single, family=family).fit(rows, LADDER_EFFORT, self.rng)
+            fit_mixture(replace(single, family=family), rows, self.rng)
             for family in (own, *own.rivals)
         ]
         return min(fits, key=lambda fit: fit.score)
@@ -80,7 +80,7 @@ class _Rivals:
             if (persistent := self.one_regression(lagged)).score < fit.score:
                 fit, rows, features = persistent, lagged, ["persistence"]
                 scores = _normal_scores(fit, rows, self.rng)
-        on_mean = np.c_[fit.predictions(rows.x)[:, 0], rows.covariates]
+        on_mean = np.c_[fit.predictions(rows.x)[:, 0], rows.x]
         candidates = scale_terms(standardised(on_mean))
         if fit.family.scale_name:  # a censored row tells little until the fit is right
             law = with_flexible_errors(normal_law(scores), candidates)
@@ -100,13 +100,8 @@ class _Rivals:
     def several_laws(self, fit: MixtureFit) -> list[Explanation]:
         """Explain the rows by the mixture's clusters, with longer tails in each."""
         method = self.method.with_clusters(len(fit.clusters))
-        effort = replace(LADDER_EFFORT, n_starts=1)
-        fits = [
-            replace(method, family=family).fit(
-                self.sample, effort, self.rng, fit.labels
-            )
-            for family in method.family.rivals
-        ]
+        rivals = [replace(method, family=family) for family in method.family.rivals]
+        fits = [fit_mixture(m, self.sample, self.rng, start=fit.labels) for m in rivals]
         return [self.explanation("latent", each, self.sample) for each in fits]
 
 
@@ -129,15 +124,15 @@ def explain_family(
     mixtures = mixture_ladder(method, sample, rng)[1:]
     found = [rivals.explanation("latent", fit, sample) for fit in mixtures]
     found.append(rivals.one_law("single", sample.x, 0.0))
-    terms, choosing = smooth_terms(sample.covariates, working.y[:, 0], working.w)
-    if terms.size or sample.concomitant is not None:
-        columns = np.c_[sample.covariates, terms]
+    terms, choosing = smooth_terms(sample.x, working.y[:, 0], working.w)
+    if terms.size:
+        columns = np.c_[sample.x, terms]
         found.append(rivals.one_law("piecewise", columns, choosing * terms.shape[1]))
     if (best := best_of(found)).verdict != "latent":
         return found
 
     fit = mixtures[best.n_clusters - 2]
-    region = likeliest_region(sample.covariates, fit.labels, sample.w)
+    region = likeliest_region(sample.x, fit.labels, sample.w)
     pieces = fit.predictions(sample.x)[np.arange(len(region)), region]
     penalty = fit.n_params * np.log(len(sample))
     found.append(rivals.one_law("piecewise", np.c_[sample.x, pieces], penalty))

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from ..assign import Predictor, make_predictor
 from ..assign.predictor import Forecast
@@ -18,7 +17,6 @@ from ..engine.sample import Sample
 from ..engine.scaling import mean_and_sd, reciprocal
 from ..runtime.progress import Progress
 from ..runtime.workers import run_tasks
-from .explanation import LEVEL
 
 # More rounds lower the criterion, but not the error on held-out rows.
 FOLD_EFFORT = Effort(n_starts=10, share=0.03, n_jobs=1, disp=False)
@@ -119,9 +117,9 @@ class OutOfFold:
         gaps = self._squares - other._squares
         return self._standard_error(gaps, self.rmse + other.rmse)
 
-    def beats(self, other: "OutOfFold") -> bool:
-        """Return whether this predicts better, by a one-sided paired test."""
-        return other.rmse - self.rmse > ndtri(1 - LEVEL) * other.gap_se(self)
+    def beats(self, other: "OutOfFold", margin: float) -> bool:
+        """Return whether this predicts better, by `margin` paired standard errors."""
+        return other.rmse - self.rmse > margin * other.gap_se(self)
 
     def _standard_error(self, squares: np.ndarray, slope: float) -> float:
         shares = self.weights / self.weights.sum()

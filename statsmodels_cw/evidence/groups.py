@@ -186,8 +186,8 @@ def explain_groups(
         if n_own and 0 not in shared:
             found.append(_several_levels(groups, fit, rho))
 
-    terms, choosing = smooth_terms(sample.covariates, sample.y[:, 0], sample.w)
-    others = orthogonal(design, np.c_[sample.covariates, terms])[1]
+    terms, choosing = smooth_terms(sample.x, sample.y[:, 0], sample.w)
+    others = orthogonal(design, terms)[1]
     if others.size:
         curved = _whitened(sample, np.c_[design, others, sample.y], d, rho)
         penalty = others.shape[1] * np.log(len(sample)) + terms.shape[1] * choosing

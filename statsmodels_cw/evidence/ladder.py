@@ -1,6 +1,8 @@
 """Quick fits of a mixture, with each number of components in turn."""
 
 from contextlib import suppress
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -15,7 +17,19 @@ from .explanation import MAX_CLUSTERS
 _MANY = 30  # coefficients in a component
 _CRITERIA_ROWS = 20_000
 _THOROUGH = Effort(n_starts=12, n_jobs=1, disp=False, tolerance=0.1)
-LADDER_EFFORT = Effort(n_starts=4, refine=0, n_jobs=1, disp=False, tolerance=0.1)
+_QUICK = Effort(n_starts=4, refine=0, n_jobs=1, disp=False, tolerance=0.1)
+
+
+def fit_mixture(
+    method: MixtureMethod,
+    sample: Sample,
+    rng: np.random.Generator,
+    effort: Effort = _QUICK,
+    start: np.ndarray | None = None,
+) -> MixtureFit:
+    """Return a quick fit; from `start` alone, if there is one."""
+    effort = effort if start is None else replace(effort, n_starts=1)
+    return cast(MixtureFit, method.fit(sample, effort, rng, start))
 
 
 def mixture_ladder(
@@ -26,11 +40,11 @@ def mixture_ladder(
     # With fewer rows for many coefficients, a search is slow and finds only noise.
     most = max(2, len(sample) // (3 * n_own)) if n_own > _MANY else MAX_CLUSTERS
     with suppress(TooFewRowsError):
-        fits.append(method.with_clusters(1).fit(sample, LADDER_EFFORT, rng))
+        fits.append(fit_mixture(method.with_clusters(1), sample, rng))
         while len(fits) < min(most, MAX_CLUSTERS) and method.with_clusters(
             2
         ).identifies(sample):
-            fits.append(method.grow(sample, fits[-1], LADDER_EFFORT, rng))
+            fits.append(method.grow(sample, fits[-1], _QUICK, rng))
         _search_again(method, sample, fits, rng)
     return fits
 
@@ -50,7 +64,7 @@ def _search_again(
         if not (near := waiting & {best - 1, best, best + 1}):
             return
         waiting.remove(count := min(near))
-        again = method.with_clusters(count).fit(sample, _THOROUGH, rng)
+        again = fit_mixture(method.with_clusters(count), sample, rng, _THOROUGH)
         fits[count - 1] = min(fits[count - 1], again, key=lambda fit: fit.score)
 
 

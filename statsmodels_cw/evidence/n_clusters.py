@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from ..engine.capacity import TooFewRowsError
 from ..engine.fit import Fit
@@ -14,7 +15,7 @@ from ..engine.partition.search import Effort
 from ..engine.sample import Sample
 from ..runtime.progress import Progress
 from ..runtime.seeds import Stream
-from .explanation import MAX_CLUSTERS, Evidence
+from .explanation import LEVEL, MAX_CLUSTERS, Evidence
 from .folds import FOLD_EFFORT, OutOfFold, Searcher, make_splits, out_of_fold
 from .verdict import assess, expects_continuous
 
@@ -107,12 +108,19 @@ def choose(evidence: Evidence, candidates: Candidates) -> Choice:
     return Choice(tuple(trials), evidence)
 
 
-def _pieces(evidence: Evidence, candidates: Candidates) -> list[Trial]:
-    """Add clusters for as long as they predict held-out rows better.
+def _margin(scores: dict[int, float], kept: int, count: int) -> float:
+    """Return by how many standard errors `count` pieces must predict better.
 
-    The gain must be significant, unless the likelihood too prefers the further
-    cluster to those kept so far.
+    One is Breiman's rule. Where the mixtures' BIC has a say, any gain will do if it
+    agrees, and the gain must be significant if it does not.
     """
+    if scores.get(count, np.inf) < scores.get(kept, -np.inf):
+        return 0.0
+    return float(ndtri(1 - LEVEL)) if scores.get(kept, np.inf) < 0 else 1.0
+
+
+def _pieces(evidence: Evidence, candidates: Candidates) -> list[Trial]:
+    """Add clusters for as long as they predict held-out rows better."""
 
     def trial(count: int, held_out: OutOfFold | None, kept: bool, why: str) -> Trial:
         figures = {"rmse": held_out.rmse} if held_out else {}
@@ -131,10 +139,7 @@ def _pieces(evidence: Evidence, candidates: Candidates) -> list[Trial]:
         if (held_out := candidates.held_out(count)) is None:
             break
         errors = f"cross-validated RMSE {held_out.rmse:.4g} against {standard.rmse:.4g}"
-        likelier = scores.get(count, np.inf) < scores.get(kept, -np.inf)
-        if not (
-            held_out.beats(standard) or (likelier and held_out.rmse < standard.rmse)
-        ):
+        if not held_out.beats(standard, _margin(scores, kept, count)):
             trials.append(trial(count, held_out, False, f"no clear gain ({errors})"))
         elif candidates.made_of_values(count):
             trials.append(trial(count, held_out, False, _OF_VALUES))

@@ -46,8 +46,8 @@ class _Rows:
         self.sample, self.y, self.w = sample, sample.y[:, 0], sample.w
         self.ones = np.ones((len(sample), 1))
         self.log_n = np.log(len(sample))
-        self.covariates = standardised(sample.covariates)
-        self.scale_terms = scale_terms(self.covariates)
+        self.x = standardised(sample.x)
+        self.scale_terms = scale_terms(self.x)
         columns = np.hstack([self.ones, sample.x])
         self.own, self.common = np.delete(columns, shared, 1), columns[:, shared]
 
@@ -167,6 +167,10 @@ class _Rows:
         n_errors = (len(model.free_shape) + model.scale_terms.shape[1]) / sets
         penalty += small_sample_correction(n_own + n_errors, rows)
         penalty += model.n_params * self.log_n
+        # Chen and Chen's charge for picking among many terms, with their gamma at 1/2.
+        penalty += model.scale_terms.shape[1] * np.log(
+            1 + 2 * self.scale_terms.shape[1]
+        )
         return Explanation(verdict, count, model.terms.loglik, penalty, features)
 
 
@@ -184,9 +188,9 @@ def explain_rows(
     for fit in mixtures:
         found += rows.several_laws(fit, len(fit.clusters) <= top + 1)
 
-    terms, choosing = smooth_terms(rows.covariates, rows.y, rows.w)
-    if terms.size or sample.concomitant is not None:
-        curve = rows.regression(np.hstack([rows.covariates, terms]))
+    terms, choosing = smooth_terms(rows.x, rows.y, rows.w)
+    if terms.size:
+        curve = rows.regression(np.hstack([rows.x, terms]))
         found += rows.one_law("piecewise", curve, choosing * terms.shape[1], promising)
         # The curve must win by its mean, not by a luckier search for its errors.
         found += rows.one_law("single", rows.regression(sample.x, curve.model), 0.0)
@@ -194,7 +198,7 @@ def explain_rows(
         return found
 
     fit = by_count.get(best.n_clusters, by_count[top])
-    region = likeliest_region(rows.covariates, fit.labels, rows.w)
+    region = likeliest_region(rows.x, fit.labels, rows.w)
     pieces = fit.predictions(sample.x)[np.arange(len(region)), region]
     pieced = rows.regression(np.c_[sample.x, pieces])
     found += rows.one_law("piecewise", pieced, fit.n_params * rows.log_n)

@@ -65,8 +65,11 @@ def weigh_evidence(
 ) -> Evidence:
     """Compare a line, a curve and mixtures of up to eight regressions."""
     part = distinct_rows(sample, MAX_ROWS, rng, with_rare=expects_continuous(method))
-    part = without_gating_predictors(part)
-    mixture = MixtureMethod(OLS(), Geometry(), shared=method.shared)
+    part, p = without_gating_predictors(part), sample.x.shape[1]
+    # Concomitant variables join the predictors, lest their omission make clusters.
+    part = replace(part, x=part.covariates)
+    shared = (*method.shared, *range(1 + p, 1 + part.x.shape[1]))
+    mixture = MixtureMethod(OLS(), Geometry(), shared=shared)
     if isinstance(method, MixtureMethod) and not expects_continuous(method):
         mixture, rows = _reduced(replace(mixture, family=method.family), part)
         by_response = [explain_family(mixture, rows, rng)]

@@ -12,17 +12,18 @@ from .analysis import Analysis
 from .fitted import Fitted
 from .layout import Layout
 
+_AMPLE_ROWS = 10  # for each coefficient
 # What can pass for clusters: its name in a sentence, and the tool made for it.
 _MIMICS = {
-    "skew": ("skewed errors", "a transformed response or family='gamma'"),
+    "skew": ("skewed errors", "a transformed response"),
     "heavy tails": ("heavy tails or outliers", "family='t'"),
     "light tails": ("light-tailed errors", ""),
     "outliers": ("outliers", "family='t'"),
-    "unequal variance": ("unequal variance", "weights or cov_type='HC3'"),
+    "unequal variance": ("unequal variance", "cov_type='HC3'"),
     "persistence": ("persistence (serial correlation)", "lagged terms"),
     "group effects": (
         "groups that differ along a continuum",
-        "fixed or random effects",
+        "fixed effects",
     ),
     "common shocks": ("common shocks", "time_effects=True"),
     "overdispersion": ("overdispersion", ""),
@@ -68,10 +69,12 @@ def mimics_sentence(evidence: Evidence) -> str:
     known = [_MIMICS[name] for name in evidence.features if name in _MIMICS]
     if not known:
         return ""
-    tools = list(dict.fromkeys(tool for _, tool in known if tool))
+    text = f"It shows {_joined([name for name, _ in known])}, which can mimic clusters."
+    tools = [tool for _, tool in known if tool]
     tools += [name for name in evidence.features if name not in _MIMICS]
-    text = f"It shows {_joined([name for name, _ in known])}, which can mimic clusters"
-    return f"{text}; consider {' and '.join(tools)}." if tools else f"{text}."
+    if tools:
+        text += f" Instead of clusters, consider {_joined([*dict.fromkeys(tools)])}."
+    return text
 
 
 def finding(evidence: Evidence) -> str:
@@ -129,6 +132,9 @@ def _of_clusters(analysis: Analysis) -> str:
     if evidence.verdict == "single":
         if method.typological or method.cohesion:
             return "This concerns the response alone; rows may still cluster in X."
+        if evidence.n_rows < _AMPLE_ROWS * (1 + sample.x.shape[1]):
+            missed = "With so few rows for the predictors, real clusters can be missed"
+            return missed + f"; the {count} below are unproven" * (count > 1) + "."
         return f"The {count} clusters below are only slices of it." * (count > 1)
     if count == 1:
         return "Add non-linear terms, such as bs(x, df=5) or an interaction."

@@ -95,6 +95,15 @@ def test_a_logit_on_the_predictors_does_not_make_a_threshold_latent():
     assert cw.homogeneity_test(model).verdict == "piecewise"
 
 
+def test_a_concomitant_variable_with_an_effect_of_its_own():
+    z = np.random.default_rng(1).normal(size=200)
+    for data, verdict in [(crossing_lines(), "latent"), (one_plane(200), "single")]:
+        model = cw.regression_mixture(
+            "y ~ . - z", data.assign(y=data.y + z, z=z), concomitant="~ z"
+        )
+        assert cw.homogeneity_test(model).verdict == verdict
+
+
 @pytest.mark.parametrize("shares", [[0.9, 0.1], [0.25] * 4])
 def test_parallel_lines_are_found(shares):
     level = np.random.default_rng(1).choice(len(shares), 300, p=shares)
