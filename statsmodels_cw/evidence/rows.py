@@ -174,6 +174,20 @@ class _Rows:
         return Explanation(verdict, count, model.terms.loglik, penalty, features)
 
 
+def _curves(
+    rows: _Rows, weights: np.ndarray, mixtures: Sequence[MixtureFit]
+) -> list[Explanation]:
+    """Explain the rows by any non-linear terms that weighted least squares picks."""
+    terms, choosing = smooth_terms(rows.x, rows.y, weights)
+    if not terms.size:
+        return []
+    curve = rows.regression(np.hstack([rows.x, terms]))
+    # The curve must win by its mean, not by a luckier search for its errors.
+    line = rows.regression(rows.x, curve.model)
+    found = rows.one_law("piecewise", curve, choosing * terms.shape[1], mixtures)
+    return found + rows.one_law("single", line, 0.0)
+
+
 def explain_rows(
     sample: Sample, shared: tuple[int, ...], mixtures: Sequence[MixtureFit]
 ) -> list[Explanation]:
@@ -184,16 +198,15 @@ def explain_rows(
     promising = [
         by_count[count] for count in sorted({2, min(3, top), top} & by_count.keys())
     ]
-    found = rows.one_law("single", rows.regression(sample.x), 0.0, promising)
+    line = rows.regression(sample.x)
+    found = rows.one_law("single", line, 0.0, promising)
     for fit in mixtures:
         found += rows.several_laws(fit, len(fit.clusters) <= top + 1)
 
-    terms, choosing = smooth_terms(rows.x, rows.y, rows.w)
-    if terms.size:
-        curve = rows.regression(np.hstack([rows.x, terms]))
-        found += rows.one_law("piecewise", curve, choosing * terms.shape[1], promising)
-        # The curve must win by its mean, not by a luckier search for its errors.
-        found += rows.one_law("single", rows.regression(sample.x, curve.model), 0.0)
+    found += _curves(rows, rows.w, promising)
+    if line.model.scale_terms.size and best_of(found).verdict != "piecewise":
+        # A variance function can hide a curve, whose terms then show under its weights.
+        found += _curves(rows, line.model.spread**-2.0, promising)
     if (best := best_of(found)).verdict != "latent":
         return found
 
