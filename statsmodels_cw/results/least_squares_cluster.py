@@ -58,6 +58,8 @@ class LeastSquaresCluster(ClusterResults):
             results.cov_type, results.cov_kwds = self.cov_type, self.cov_kwds
             results.df_resid_inference = self.df_resid_inference
         results.use_t = self.use_t
+        # Without them statsmodels squares X, and a huge column loses the others.
+        results._wexog_singular_values = self._wexog_singular_values
         return results
 
     def _least_squares_only(self, name: str) -> Any:
