@@ -126,6 +126,7 @@ def skewed(rng, x):
 CROSSING = [[0, 2], [0, -2]]
 KINDS = {
     "normal": line(normal(), p=3),
+    "normal, 12 rows": line(normal(), n=12),
     "normal, 40 rows": line(normal(), n=40, p=2),
     "t(3)": line(heavy),
     "t(6)": line(lambda rng, x: rng.standard_t(6, len(x)), n=200),

@@ -17,6 +17,7 @@ from .stepwise import (
     error_features,
     error_peaks,
     normal_mixture,
+    small_sample_factor,
     with_errors_of,
     with_flexible_errors,
     with_mixed_errors,
@@ -171,6 +172,7 @@ class _Rows:
         penalty += model.scale_terms.shape[1] * np.log(
             1 + 2 * self.scale_terms.shape[1]
         )
+        penalty *= small_sample_factor(model)
         return Explanation(verdict, count, model.terms.loglik, penalty, features)
 
 

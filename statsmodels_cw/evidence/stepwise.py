@@ -12,9 +12,15 @@ _MOST_SCALE_TERMS = 8
 OUTLYING = 0.07  # a peak with a smaller share of the rows is a heap of outliers
 
 
+def small_sample_factor(model: Flexible) -> float:
+    """Return McQuarrie's (1999) factor on a penalty: few rows gain more by chance."""
+    return len(model.y) / max(len(model.y) - model.n_params - 2, 0.5)
+
+
 def bic(model: Flexible) -> float:
-    """Return Schwarz's criterion."""
-    return float(model.n_params * np.log(len(model.y)) - 2 * model.terms.loglik.sum())
+    """Return Schwarz's criterion, corrected for few rows."""
+    penalty = model.n_params * np.log(len(model.y)) * small_sample_factor(model)
+    return float(penalty - 2 * model.terms.loglik.sum())
 
 
 def coefficient_places(count: int, n_own: int, width: int) -> np.ndarray:
