@@ -22,6 +22,13 @@ def draw_including(
     sample: Sample, certain: np.ndarray, size: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the `certain` rows and about `size` others, and their weights."""
-    rows = np.union1d(certain, sample.draw_rows(size, rng))
-    share = (len(rows) - len(certain)) / (len(sample) - len(certain))
-    return rows, np.where(np.isin(rows, certain), 1.0, 1 / share)
+    return including(certain, sample.draw_rows(size, rng), sample.n_counted)
+
+
+def including(
+    certain: np.ndarray, drawn: np.ndarray, n_rows: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows of both kinds, weighted so as to stand for all `n_rows`."""
+    rows = np.union1d(certain, drawn)
+    share = (len(rows) - len(certain)) / max(n_rows - len(certain), 1)
+    return rows, np.where(np.isin(rows, certain), 1.0, 1 / (share or 1))

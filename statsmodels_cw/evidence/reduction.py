@@ -133,20 +133,33 @@ def continuous(sample: Sample, rng: np.random.Generator) -> Sample:
 
     Rows that share a value lie on a plane, which is no sign of a cluster.
     """
-    [basis] = orthogonal(np.c_[np.ones(len(sample)), sample.x])
     responses = []
     for y in sample.y.T:
         sides, step = piled_bounds(y), max(rounding_step(y), _heaping_step(y))
-        drawn, piled = y + step * rng.uniform(-0.5, 0.5, len(y)), sides != 0
-        for _ in range(_IMPUTATIONS * piled.any()):  # stochastic EM for the tobit
-            mean = basis @ (drawn @ basis) / len(y)
-            sd, mean, side = np.std(drawn - mean), mean[piled], sides[piled]
-            beyond = truncnorm.rvs(
-                side * (y[piled] - mean) / sd, np.inf, random_state=rng
-            )
-            drawn[piled] = mean + side * sd * beyond
+        drawn = y + step * rng.uniform(-0.5, 0.5, len(y))
+        if sides.any():
+            drawn = _uncensored(sample.x, y, drawn, sides, rng)
         responses.append(drawn)
     return replace(sample, y=np.column_stack(responses))
+
+
+def _uncensored(
+    x: np.ndarray,
+    y: np.ndarray,
+    start: np.ndarray,
+    sides: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Draw the piled rows beyond their bound, by stochastic EM for the tobit."""
+    [basis] = orthogonal(np.c_[np.ones(len(x)), x])
+    drawn, piled = start.copy(), sides != 0
+    bound, side = y[piled], sides[piled]
+    for _ in range(_IMPUTATIONS):
+        fitted = basis @ (drawn @ basis) / len(y)
+        sd, mean = np.std(drawn - fitted), fitted[piled]
+        beyond = truncnorm.rvs(side * (bound - mean) / sd, np.inf, random_state=rng)
+        drawn[piled] = mean + side * sd * beyond
+    return drawn
 
 
 def single_responses(sample: Sample) -> list[Sample]:

@@ -101,14 +101,12 @@ class _Rows:
         for fit in mixtures:
             unequal = with_mixed_errors(model, fit.posterior.T)
             equal = with_one_scale(unequal)
-            found += [
-                self._explanation(verdict, 1, mixed, penalty, features)
-                for mixed in (unequal, equal)
-                if error_peaks(mixed) == 1
-            ]
-            if (
-                verdict == "single" and (peaks := error_peaks(equal)) > 1
-            ):  # parallel laws
+            peaks = error_peaks(equal)
+            if error_peaks(unequal) == 1:
+                found.append(self._explanation(verdict, 1, unequal, penalty, features))
+            if peaks == 1:
+                found.append(self._explanation(verdict, 1, equal, penalty, features))
+            if verdict == "single" and peaks > 1:  # parallel laws
                 found.append(self._explanation("latent", peaks, equal, 0.0, ()))
         return found
 
@@ -117,15 +115,11 @@ class _Rows:
         posterior, count = fit.posterior.T, len(fit.clusters)
         prior, n_logits = fit.proportions[:, None], 0
         if fit.has_membership_model:
-            prior, n_logits = (
-                fit.membership_model(self.sample).T,
-                fit.logits[1:, 1:].size,
-            )
+            prior = fit.membership_model(self.sample).T
+            n_logits = fit.logits[1:, 1:].size
         elif self.sample.time is not None:
-            switching, n_moves = (
-                switching_prior(posterior, self.sample.time),
-                (count - 1) ** 2,
-            )
+            switching = switching_prior(posterior, self.sample.time)
+            n_moves = (count - 1) ** 2
             gain = np.log(np.sum(posterior * switching / prior, axis=0)).sum()
             if 2 * gain > n_moves * self.log_n:
                 prior, n_logits = switching, n_moves

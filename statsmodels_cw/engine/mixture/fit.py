@@ -127,13 +127,6 @@ class MixtureFit(Fit):
         priors = np.log(np.maximum(probabilities.T, 1e-300))
         return softmax(self.component_log_densities(rows) + priors)[1]
 
-    def simulate(self, rows: Sample, rng: np.random.Generator) -> np.ndarray:
-        """Return new responses (n, 1); the rows of a group draw one component."""
-        units, bounds = rows.units, self.membership_model(rows).cumsum(axis=1)[:, :-1]
-        labels = np.sum(rng.random(len(rows))[units, None] > bounds, axis=1)
-        own = own_component(self.parameters(rows), labels)
-        return self.family.simulate(rng, self.response_of(rows), *own)[:, None]
-
     def without_rows(self) -> Self:
         """Return the fit without its labels and posterior."""
         return replace(super().without_rows(), posterior=self.posterior[:0].copy())

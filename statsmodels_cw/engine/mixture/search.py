@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...runtime.progress import Progress
+from ..outlying import including
 from ..partition.search import Effort, SearchReport, first_partitions
 from .em import Runs, climb, merit
 from .moves import from_worst_fitted, rearranged, relabelled, split
@@ -169,6 +170,4 @@ def _best_on_more_rows(
 
 def enrich(mixture: Mixture, drawn: np.ndarray, certain: np.ndarray) -> Mixture:
     """Return the likelihood of all rows, estimated from some and a draw of the rest."""
-    rows = np.union1d(drawn, certain)
-    share = (len(rows) - len(certain)) / max(mixture.problem.n_rows - len(certain), 1)
-    return mixture.take(rows, np.where(np.isin(rows, certain), 1, 1 / (share or 1)))
+    return mixture.take(*including(certain, drawn, mixture.problem.n_rows))
